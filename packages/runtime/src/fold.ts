@@ -99,13 +99,25 @@ const apply = (state: TaskState, event: Exclude<TaskEvent, TaskCreated>): TaskSt
   }
 }
 
+type Projections = ReadonlyArray<Projection<unknown>>
+
+const readers = new WeakMap<Projections, Map<TaskEvent["type"], Projections>>()
+
+const readersOf = (projections: Projections, type: TaskEvent["type"]): Projections => {
+  const known = readers.get(projections)?.get(type)
+  if (known) return known
+  const found = projections.filter(({ reads }) => reads?.includes(type) ?? true)
+  readers.set(projections, (readers.get(projections) ?? new Map()).set(type, found))
+  return found
+}
+
 const reduceAll = (
   values: TaskState["projections"],
   envelope: Envelope,
   projections: ReadonlyArray<Projection<unknown>>
 ): TaskState["projections"] => {
   let next = values
-  for (const projection of projections) {
+  for (const projection of readersOf(projections, envelope.event.type)) {
     const before = projection.name in values ? values[projection.name] : projection.initial
     const after = projection.reduce(before, envelope)
     if (after !== before) next = { ...next, [projection.name]: after }

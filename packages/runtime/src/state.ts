@@ -1,4 +1,4 @@
-import type { Envelope, TaskCreated, ToolFinished } from "@noeta/protocol/event"
+import type { Envelope, TaskCreated, TaskEvent, ToolFinished } from "@noeta/protocol/event"
 import type { AnswerItem, CancelItem, MessageItem, SignalItem, TimerItem } from "@noeta/protocol/inbox"
 import type { AssistantMessage, ContentBlock, Message, ToolCall, ToolResultBlock } from "@noeta/protocol/message"
 import type { ModelInfo, StopReason, ToolSpec, Usage } from "@noeta/protocol/model"
@@ -108,7 +108,9 @@ export interface Projection<A> {
   /** Raise it when `reduce` changes, so that old snapshots are ignored. */
   readonly version: number
   readonly initial: A
-  /** Runs for every event, so it returns `value` itself quickly when the event is not its concern. */
+  /** The types of event that `reduce` gets. By default it gets them all. */
+  readonly reads?: ReadonlyArray<TaskEvent["type"]>
+  /** It returns `value` itself when the event changes nothing. */
   reduce(value: A, envelope: Envelope): A
 }
 
