@@ -63,7 +63,10 @@ export const embeddedConfig = (options: EmbeddedOptions = {}): Layer.Layer<Host 
         userHome,
         managedDirectory: options.managedDirectory,
         sources: options.sources ?? (home ? ["user", "project", "local"] : ["project", "local"]),
-        flag: settings ? parseLayer("flag", "settings", JSON.stringify(settings)) : Effect.succeed(undefined),
+        flag:
+          settings && Object.keys(settings).length > 0
+            ? parseLayer("flag", "settings", JSON.stringify(settings))
+            : Effect.succeed(undefined),
         trusted: options.trusted,
         prompts: () => options.prompts,
         pluginTables: () => options.pluginOptions ?? {},

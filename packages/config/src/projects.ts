@@ -1,3 +1,4 @@
+import { atMost } from "@noeta/protocol/at-most"
 import type { JsonObject } from "@noeta/protocol/model"
 import * as Effect from "effect/Effect"
 import { type ProjectSources, readProject } from "./read-project.ts"
@@ -22,6 +23,8 @@ export const makeSettings = (from: SettingsSources): SettingsApi => {
     if (byDirectory.size >= maxCachedDirectories) byDirectory = new Map()
     // A reload swaps the map, so a read that began before it cannot put old values in the new one.
     const cache = byDirectory
+    const known = cache.get(cwd)
+    if (known) return known
     const roots = yield* attempt(cwd, () => findRoots(cwd, from.userHome))
     let project = cache.get(roots.root)
     if (!project) {
@@ -32,9 +35,12 @@ export const makeSettings = (from: SettingsSources): SettingsApi => {
     return project
   })
 
+  // Tasks that start together would each read the same files.
+  const inTurn = atMost(1)
+
   const projectNow: SettingsApi["project"] = (cwd) => {
     const cached = byDirectory.get(cwd)
-    return cached ? Effect.succeed(cached) : read(cwd)
+    return cached ? Effect.succeed(cached) : inTurn(read(cwd))
   }
   const project: SettingsApi["project"] = (cwd) => Effect.suspend(() => projectNow(cwd))
   const reload = Effect.sync(() => void (byDirectory = new Map()))

@@ -63,8 +63,13 @@ export type Message = UserMessage | AssistantMessage
 export const text = (value: string): TextBlock => ({ type: "text", text: value })
 
 /** The text blocks of some content, one after another. */
-export const textOf = (blocks: ReadonlyArray<ReplyBlock | ToolResultBlock | ContentBlock>): string =>
-  blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")
+export const textOf = (blocks: ReadonlyArray<ReplyBlock | ToolResultBlock | ContentBlock>): string => {
+  let joined: string | undefined
+  for (const block of blocks) {
+    if (block.type === "text") joined = joined === undefined ? block.text : `${joined}\n${block.text}`
+  }
+  return joined ?? ""
+}
 
 export const titleOf = (content: ReadonlyArray<ContentBlock>): string | undefined =>
   clip(clip(textOf(content).trimStart(), 400).replace(/\s+/g, " "), 100).trim() || undefined

@@ -1,5 +1,6 @@
 /** Text that every provider and store accepts: no lone surrogate and no NUL. */
-export const wellFormed = (value: string): string => value.toWellFormed().replaceAll("\0", "\uFFFD")
+export const wellFormed = (value: string): string =>
+  (value.includes("\0") ? value.replaceAll("\0", "\uFFFD") : value).toWellFormed()
 
 /** The same for every string in a JSON value. */
 export const wellFormedJson = (value: unknown): unknown => {
@@ -24,7 +25,7 @@ export const clip = (value: string, length: number): string =>
 const reminderTag = /<(\/?\s*system-reminder)/gi
 
 /** Keeps text from people and tools from posing as a note from the host. */
-export const neutralise = (value: string): string => value.replace(reminderTag, "<\\$1")
+export const neutralise = (value: string): string => (value.includes("<") ? value.replace(reminderTag, "<\\$1") : value)
 
 /** Marks text as the host's own words to the model. */
 export const reminder = (value: string): string => `<system-reminder>\n${neutralise(value)}\n</system-reminder>`

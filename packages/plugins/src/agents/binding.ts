@@ -1,4 +1,5 @@
 import { type ConfigPatch, patchConfig, type PermissionMode, type TaskConfig } from "@noeta/protocol/task-config"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import { fullNameOf } from "../mcp/names.ts"
 import { toolNamed } from "../permissions/rule.ts"
 import { type AgentDefinition, isEquipped } from "./definition.ts"
@@ -59,16 +60,33 @@ const serverTools = ({ mcpServers = [], tools = [] }: AgentDefinition): Readonly
     .map((server) => fullNameOf(server, ""))
     .flatMap((prefix) => (tools.some((tool) => tool.startsWith(prefix)) ? [] : `${prefix}*`))
 
+const limitsOf = weakMemo((agent: AgentDefinition) => {
+  const { tools, disallowedTools } = agent
+  return {
+    subagents: subagentsIn(tools ?? []),
+    tools: tools && [...new Set([...tools.map(toolNamed), ...serverTools(agent), ...plumbing])],
+    removedTools: disallowedTools && withApplyPatch(disallowedTools.filter((entry) => !isRule(entry)).map(toolNamed)),
+    deny: disallowedTools?.filter(isRule)
+  }
+})
+
+interface Origin {
+  readonly definedIn: string
+  readonly requested: ConfigPatch
+  readonly inherited: Binding | undefined
+  /** The agent's model, as this host serves it. */
+  readonly model: string | undefined
+}
+
 /** The config of a new task that runs `agent`. A model or effort in `requested` wins; limits only tighten. */
 export const bind = (
   agent: AgentDefinition,
   config: TaskConfig,
-  origin: { readonly definedIn: string; readonly requested: ConfigPatch; readonly inherited: Binding | undefined }
+  { definedIn, requested, inherited, model }: Origin
 ): TaskConfig => {
-  const { tools, disallowedTools, permissionMode, maxTurns, skills } = agent
-  const { definedIn, requested, inherited } = origin
+  const { permissionMode, maxTurns, skills } = agent
+  const { subagents, tools, removedTools, deny } = limitsOf(agent)
   const readOnly = agent.readOnly || inherited?.readOnly
-  const subagents = subagentsIn(tools ?? [])
   const binding: Binding = {
     name: agent.name,
     definedIn,
@@ -82,16 +100,11 @@ export const bind = (
   const plugins = [readOnly ? "agents" : [], binding.equipped ? equipmentPluginName : [], agent.plugins ?? []].flat()
   const mode = config.permissionMode ?? "default"
   return patchConfig(config, {
-    model: requested.model ?? agent.model,
+    model: requested.model ?? model,
     effort: requested.effort ?? agent.effort,
     permissionMode: permissionMode && strictestFirst.find((other) => other === permissionMode || other === mode),
     maxTurns: maxTurns && Math.min(maxTurns, config.maxTurns ?? Infinity),
-    restrictions: {
-      tools: tools && [...new Set([...tools.map(toolNamed), ...serverTools(agent), ...plumbing])],
-      removedTools: disallowedTools && withApplyPatch(disallowedTools.filter((entry) => !isRule(entry)).map(toolNamed)),
-      deny: disallowedTools?.filter(isRule),
-      plugins: plugins.length > 0 ? plugins : undefined
-    },
+    restrictions: { tools, removedTools, deny, plugins: plugins.length > 0 ? plugins : undefined },
     extensions: { agent: binding, ...(skills && { skills: [config.extensions?.["skills"] ?? [], skills].flat() }) }
   })
 }

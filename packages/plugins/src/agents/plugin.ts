@@ -2,6 +2,7 @@ import type { Settings } from "@noeta/config/settings"
 import { listAgents } from "@noeta/protocol/capabilities/agents"
 import { InvalidRequest } from "@noeta/protocol/errors"
 import type { TaskConfig } from "@noeta/protocol/task-config"
+import * as Eager from "@noeta/runtime/eager"
 import { stacked } from "@noeta/runtime/stacked"
 import type { Action, Verdict } from "@noeta/runtime/guards"
 import { type Plugin, type Plugins, pluginLayer, serveQuery } from "@noeta/runtime/plugin"
@@ -57,28 +58,31 @@ const make = (sources: AgentSourcesApi, provider: ProviderApi): Plugin => ({
       : Either.mapLeft(decodeInline(inline), (message) => new InvalidRequest({ message }))
   },
 
-  onCreate: Effect.fnUntraced(function* (draft, requested) {
-    const inherited = bindingOf(draft.config)
+  onCreate: (draft, requested) => {
+    const { config } = draft
+    const inherited = bindingOf(config)
     if (draft.forkedFrom && inherited && sameName(inherited.name, draft.agent))
-      return { ...draft, agent: inherited.name }
-    const agent = yield* findAgent((yield* catalogFor(sources, draft.config)).agents, draft.agent)
-    const named = agent.model === "inherit" ? undefined : agent.model
-    const model = draft.parent ? yield* servedModel(provider, agent.model, draft.config.model) : named
-    const config = bind({ ...agent, model }, draft.config, {
-      definedIn: inherited?.definedIn ?? draft.config.cwd,
-      requested,
-      inherited
+      return Effect.succeed({ ...draft, agent: inherited.name })
+    const definedIn = inherited?.definedIn ?? config.cwd
+    const found = Eager.flatMap(catalogFor(sources, config), ({ agents }) => findAgent(agents, draft.agent))
+    return Eager.flatMap(found, (agent) => {
+      const named = agent.model === "inherit" ? undefined : agent.model
+      const served = draft.parent ? servedModel(provider, agent.model, config.model) : Effect.succeed(named)
+      return Eager.map(served, (model) => ({
+        ...draft,
+        agent: agent.name,
+        config: bind(agent, config, { definedIn, requested, inherited, model })
+      }))
     })
-    return { ...draft, agent: agent.name, config }
-  }),
+  },
 
   beforeModel: (task) => {
     const { steps, parent, turn, config } = task.state
     if (steps > 0 || parent || turn?.attempts) return Effect.void
-    return catalogFor(sources, config).pipe(
-      Effect.flatMap(({ warnings }) => Effect.forEach(warnings, (warning) => task.notify("warning", warning))),
-      Effect.ignore
+    const told = Eager.flatMap(catalogFor(sources, config), ({ warnings }) =>
+      warnings.length === 0 ? Effect.void : Effect.forEach(warnings, (warning) => task.notify("warning", warning))
     )
+    return Eager.isReady(told) ? told : Effect.ignore(told)
   },
 
   guard: (task, action) => {

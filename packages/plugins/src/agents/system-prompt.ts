@@ -1,8 +1,10 @@
 import { Settings } from "@noeta/config/settings"
+import * as Eager from "@noeta/runtime/eager"
 import { type Plugins, pluginLayer } from "@noeta/runtime/plugin"
-import { type Task, TurnFailure } from "@noeta/runtime/task"
+import type { Task } from "@noeta/runtime/task"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
+import { projectOf } from "../instructions/task-view.ts"
 import { bindingOf } from "./binding.ts"
 import { presets } from "./presets.ts"
 import { sameName } from "./sources.ts"
@@ -26,9 +28,9 @@ export const systemPromptPlugin: Layer.Layer<never, never, Plugins | Settings> =
     name: "system-prompt",
     order: -100,
     system: (task: Task) =>
-      Effect.mapBoth(settings.project(bindingOf(task.state.config)?.definedIn ?? task.state.config.cwd), {
-        onSuccess: ({ prompts }) => compose(task, prompts) || undefined,
-        onFailure: ({ message }) => new TurnFailure({ code: "config_error", message })
-      })
+      Eager.map(
+        projectOf(settings, task, bindingOf(task.state.config)?.definedIn),
+        ({ prompts }) => compose(task, prompts) || undefined
+      )
   }))
 )

@@ -2,7 +2,7 @@ import { InvalidRequest } from "@noeta/protocol/errors"
 import type { Budget } from "@noeta/protocol/task-config"
 import { EventLog } from "@noeta/runtime/event-log"
 import type { Verdict } from "@noeta/runtime/guards"
-import { type Plugin, type Plugins, pluginLayer } from "@noeta/runtime/plugin"
+import { type Draft, type Plugin, type Plugins, pluginLayer } from "@noeta/runtime/plugin"
 import { Provider } from "@noeta/runtime/provider"
 import { type Task, TurnFailure } from "@noeta/runtime/task"
 import * as Effect from "effect/Effect"
@@ -28,6 +28,12 @@ const make = Effect.gen(function* () {
   // The task's own latest step must be in the sums.
   const totals = (task: Task): ReturnType<typeof log.totals> =>
     Effect.zipRight(task.flush, log.totals(task.state.rootId))
+
+  const requirePrices = Effect.fnUntraced(function* (draft: Draft) {
+    // A model that cannot be resolved fails the first turn, with the provider's own reason.
+    const model = yield* Effect.orElseSucceed(provider.resolve(draft.config.model), () => undefined)
+    return model?.priced === false ? yield* new InvalidRequest({ message: unpriced(model.id) }) : draft
+  })
 
   const admitStep = Effect.fnUntraced(function* (task: Task, { maxCostUsd, maxSteps, maxToolCalls }: Budget) {
     const { rootId, model, turn } = task.state
@@ -72,12 +78,7 @@ const make = Effect.gen(function* () {
     // After the agent has chosen the model and other guards have had their say, but before compaction spends anything.
     order: 90,
 
-    onCreate: Effect.fnUntraced(function* (draft) {
-      if (draft.config.budget?.maxCostUsd === undefined) return draft
-      // A model that cannot be resolved fails the first turn, with the provider's own reason.
-      const model = yield* Effect.orElseSucceed(provider.resolve(draft.config.model), () => undefined)
-      return model?.priced === false ? yield* new InvalidRequest({ message: unpriced(model.id) }) : draft
-    }),
+    onCreate: (draft) => (draft.config.budget?.maxCostUsd === undefined ? Effect.succeed(draft) : requirePrices(draft)),
 
     beforeModel: (task) => {
       const { budget } = task.state.config

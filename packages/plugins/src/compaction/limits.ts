@@ -1,6 +1,7 @@
 import type { HostApi } from "@noeta/config/host"
 import { ConfigError } from "@noeta/config/settings"
 import type { ModelInfo } from "@noeta/protocol/model"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Effect from "effect/Effect"
 
 /** All in tokens. */
@@ -15,15 +16,14 @@ export interface Limits {
 export type LimitsOf = (model: ModelInfo) => Limits
 
 /** The margins shrink with the window, so that a small one keeps 70% of itself. */
-const limitsOf =
-  (maxWindow: number, percent: number): LimitsOf =>
-  (model) => {
+const limitsOf = (maxWindow: number, percent: number): LimitsOf =>
+  weakMemo((model) => {
     const window = Math.min(model.contextWindow, maxWindow)
     const reserve = Math.floor(Math.min(model.maxOutputTokens, 20_000, window / 5))
     const usable = window - reserve
     const threshold = Math.min(usable - Math.min(13_000, window / 10), (usable * percent) / 100)
     return { window, reserve, threshold: Math.floor(threshold) }
-  }
+  })
 
 const setting = (host: HostApi, name: string, min: number, max: number): Effect.Effect<number, ConfigError> => {
   const written = host.variable(name)?.trim()

@@ -41,14 +41,18 @@ export const recentFiles: Projection<RecentFiles> = {
   name: "compaction/recent-files",
   version: 1,
   initial: { cwd: "/", reads: [], excerpts: [] },
+  reads: ["TaskCreated", "ModelReplied", "ToolFinished"],
   reduce: (value, { event }) => {
     if (event.type === "TaskCreated") return { ...value, cwd: event.config.cwd }
-    if (event.type === "ModelReplied") return { ...value, reads: event.content.filter(isRead) }
-    if (event.type !== "ToolFinished" || event.isError || event.content.some(({ type }) => type !== "text"))
-      return value
+    if (event.type === "ModelReplied") {
+      const reads = event.content.filter(isRead)
+      return reads.length + value.reads.length === 0 ? value : { ...value, reads }
+    }
+    if (event.type !== "ToolFinished" || event.isError) return value
+    const changes = (event.meta as ToolMeta | undefined)?.changes
+    if ((value.reads.length === 0 && !changes) || event.content.some(({ type }) => type !== "text")) return value
     const same = (a: Excerpt, b: Excerpt): boolean => pathOf(value.cwd, a) === pathOf(value.cwd, b)
     const read = value.reads.find(({ id }) => id === event.callId)?.input as Excerpt | undefined
-    const changes = (event.meta as ToolMeta | undefined)?.changes
     // An edit is most likely in the part of the file that was last read.
     const changed = (Array.isArray(changes) ? changes.slice(-maxFiles) : [])
       .map(({ path }): Excerpt => ({ file_path: String(path) }))

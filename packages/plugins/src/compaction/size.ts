@@ -1,5 +1,6 @@
 import type { Message } from "@noeta/protocol/message"
 import { promptTokens, type ToolSpec } from "@noeta/protocol/model"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import type { TaskState } from "@noeta/runtime/state"
 import * as Chunk from "effect/Chunk"
 
@@ -34,16 +35,12 @@ export const blockTokens = (block: Block): number => {
 const blocksTokens = (blocks: ReadonlyArray<Block>): number =>
   blocks.reduce((sum, block) => sum + blockTokens(block), 0)
 
-export const toolTokens = ({ name, description, inputSchema }: ToolSpec): number =>
+export const toolTokens = weakMemo(({ name, description, inputSchema }: ToolSpec): number =>
   textTokens(name + description + JSON.stringify(inputSchema))
+)
 
-const once = <Key extends object>(measure: (key: Key) => number): ((key: Key) => number) => {
-  const measured = new WeakMap<Key, number>()
-  return (key) => measured.get(key) ?? (measured.set(key, measure(key)).get(key) as number)
-}
-
-const systemTokens = once((system: ReadonlyArray<string>) => textTokens(system.join("\n")))
-const toolsTokens = once((tools: ReadonlyArray<ToolSpec>) => tools.reduce((sum, tool) => sum + toolTokens(tool), 0))
+const systemTokens = weakMemo((system: ReadonlyArray<string>) => textTokens(system.join("\n")))
+const toolsTokens = weakMemo((tools: ReadonlyArray<ToolSpec>) => tools.reduce((sum, tool) => sum + toolTokens(tool), 0))
 
 /** Running sums, by a conversation's first message, so that a step measures only what it added. */
 const sums = new WeakMap<Message, { readonly count: number; readonly last: Message; readonly tokens: number }>()

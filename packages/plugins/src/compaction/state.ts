@@ -35,6 +35,7 @@ export const progress: Projection<Progress> = {
   name: "compaction",
   version: 1,
   initial: fresh,
+  reads: ["ModelCalled", "ModelReplied", "Compacted", "TurnEnded", "Recorded"],
   reduce: (value, { event }) => {
     switch (event.type) {
       case "TurnEnded":
@@ -77,13 +78,15 @@ export const requests: Projection<Requests> = {
   name: "compaction/requests",
   version: 1,
   initial: { waiting: [], latest: [], fromPerson: false, inTurn: false },
+  reads: ["TaskCreated", "InputTaken", "Prompted", "TurnEnded", "Recorded"],
   reduce: (value, { event }) => {
     if (event.type === "InputTaken")
       return waitingFor(
         value,
         event.items.filter((item) => item.type === "message")
       )
-    if (event.type === "TurnEnded" || event.type === "TaskCreated") return { ...value, inTurn: false }
+    if (event.type === "TurnEnded" || event.type === "TaskCreated")
+      return value.inTurn ? { ...value, inTurn: false } : value
     if (event.type !== "Prompted") {
       const queued = Queued.match(event)
       return queued ? waitingFor(value, [queued]) : value

@@ -1,10 +1,9 @@
 import { Settings } from "@noeta/config/settings"
 import { InvalidRequest } from "@noeta/protocol/errors"
 import { recordKind } from "@noeta/protocol/record"
-import { type Plugin, pluginLayer } from "@noeta/runtime/plugin"
-import type { Projection } from "@noeta/runtime/state"
+import { type Hook, type Plugin, pluginLayer } from "@noeta/runtime/plugin"
+import type { Projection, TaskState } from "@noeta/runtime/state"
 import type { Task } from "@noeta/runtime/task"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { projectOf } from "../instructions/task-view.ts"
@@ -20,6 +19,7 @@ const told: Projection<Facts> = {
   name: "environment",
   version: 1,
   initial: {},
+  reads: ["Compacted", "Recorded"],
   reduce: (facts, { event }) => {
     if (event.type === "Compacted") return {}
     const news = Told.match(event)
@@ -27,22 +27,26 @@ const told: Projection<Facts> = {
   }
 }
 
+const factsOf = ({ config, model }: TaskState, now: number): Facts => ({
+  "Working directory": config.cwd,
+  "Other working directories": config.additionalDirectories?.join(", ") ?? "",
+  Platform: process.platform,
+  Model: model?.id ?? config.model,
+  Date: dateAt(now, config.timezone)
+})
+
+/** The facts that differ from the known ones, if any do. */
+const newsIn = (facts: Facts, known: Facts): Facts | undefined => {
+  let news: Record<string, string> | undefined
+  for (const label in facts) if (facts[label] !== (known[label] ?? "")) (news ??= {})[label] = facts[label]!
+  return news
+}
+
 export const environmentPlugin = pluginLayer(
-  Effect.map(Settings, (settings): Plugin => {
-    const tell = Effect.fnUntraced(function* (task: Task) {
-      const { config, model } = task.state
-      const known = task.read(told)
-      const facts: Facts = {
-        "Working directory": config.cwd,
-        "Other working directories": config.additionalDirectories?.join(", ") ?? "",
-        Platform: process.platform,
-        Model: model?.id ?? config.model,
-        Date: dateAt(yield* Clock.currentTimeMillis, config.timezone)
-      }
-      const news = Object.entries(facts).filter(([label, value]) => value !== (known[label] ?? ""))
-      if (news.length === 0) return
-      const lines = news.map(([label, value]) => `${label}: ${value || "none"}`)
-      if (known["Working directory"] !== config.cwd) {
+  Effect.zipWith(Settings, Effect.clock, (settings, clock): Plugin => {
+    const announce = Effect.fnUntraced(function* (task: Task, known: Facts, news: Facts) {
+      const lines = Object.entries(news).map(([label, value]) => `${label}: ${value || "none"}`)
+      if ("Working directory" in news) {
         const { root, mainRoot } = yield* projectOf(settings, task)
         lines.push(`Git repository: ${describeCheckout(root)}`)
         // A sub-agent's prompt often names files by their paths in the main checkout.
@@ -53,8 +57,14 @@ export const environmentPlugin = pluginLayer(
         "environment",
         [known.Date ? "Your environment has changed." : "Your environment:", ...lines].join("\n")
       )
-      yield* task.record(Told.make(Object.fromEntries(news)))
+      yield* task.record(Told.make(news))
     })
+
+    const tell = (task: Task): Hook => {
+      const known = task.read(told)
+      const news = newsIn(factsOf(task.state, clock.unsafeCurrentTimeMillis()), known)
+      return news ? announce(task, known, news) : Effect.void
+    }
 
     return {
       name: "environment",

@@ -22,6 +22,7 @@ export const seenFiles: Projection<ReadonlyArray<ReadonlyArray<string>>> = {
   name: "files/seen",
   version: 1,
   initial: Array.from({ length: bucketCount }, () => []),
+  reads: ["Recorded"],
   reduce: (buckets, { event }) =>
     Seen.match(event)?.reduce((table, entry) => {
       const [index, key] = [bucketOf(entry), entry.slice(0, keyLength)]

@@ -12,6 +12,7 @@ export const ranOnce: Projection<ReadonlyArray<string>> = {
   name: "hooks",
   version: 1,
   initial: [],
+  reads: ["Recorded"],
   reduce: (digests, { event }) => {
     const digest = RanOnce.match(event)
     return digest === undefined ? digests : [...digests, digest]
@@ -23,6 +24,7 @@ export const flagged: Projection<ReadonlyArray<string>> = {
   name: "hooks/flagged",
   version: 1,
   initial: [],
+  reads: ["ModelReplied", "Recorded"],
   reduce: (callIds, { event }) => {
     if (event.type === "ModelReplied" && callIds.length > 0) return []
     const classified = Classified.match(event)

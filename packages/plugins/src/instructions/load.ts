@@ -35,25 +35,49 @@ export const directoriesAbove = (path: string, { project }: Site): ReadonlyArray
       isInside(project.root, directory) && !/(^|\/)(node_modules|\.git)(\/|$)/.test(relative(project.root, directory))
   )
 
-/** Everything that applies in `site` once the files at `touched`, which are real paths, have been worked on. */
-export const loadInstructions: (
+/** Where there are instructions, and what was met in looking for them. */
+interface Search extends Pick<Instructions, "searched" | "problems"> {
+  readonly places: ReadonlyArray<Place>
+}
+
+type Concealed = () => Effect.Effect<(path: string) => boolean>
+
+const skipInto =
+  (problems: Array<string>): Skip =>
+  (path, reason) =>
+    void problems.push(`${path} was skipped: ${reason}`)
+
+const search = (site: Site, touched: ReadonlyArray<string>): Search => {
+  const problems: Array<string> = []
+  const skip = skipInto(problems)
+  const searched = new Set(lineage(site.cwd))
+  const places = [...openingPlaces(site, skip)]
+  for (const directory of touched.flatMap((path) => directoriesAbove(path, site))) {
+    if (!searched.has(directory)) places.push(...placesIn(directory, site, skip))
+    searched.add(directory)
+  }
+  return { places, searched, problems }
+}
+
+const readAll = Effect.fnUntraced(function* (
   site: Site,
   touched: ReadonlyArray<string>,
-  concealed: Effect.Effect<(path: string) => boolean>
-) => Effect.Effect<Instructions> = Effect.fnUntraced(function* (site, touched, concealed) {
+  concealed: Concealed,
+  found: Search
+) {
   const files: Array<InstructionFile> = []
   const waiting: Array<Instructions["waiting"][number]> = []
-  const problems: Array<string> = []
+  const problems = [...found.problems]
   const loaded = new Set<string>()
   let room = maxTotalCharacters
-  const skip: Skip = (path, reason) => void problems.push(`${path} was skipped: ${reason}`)
+  const skip = skipInto(problems)
 
   const read = Effect.fnUntraced(function* ({ path, boundary }: Place, imported: boolean) {
     const real = realPath(path)
     if (loaded.has(real)) return undefined
     if (boundary && !isInside(boundary, real)) return void skip(path, `it leads outside ${boundary}`)
     // Only an import or a link can name another file, so the usual start does without the permission rules.
-    if (boundary && (imported || real !== path) && [path, real].some(yield* concealed)) {
+    if (boundary && (imported || real !== path) && [path, real].some(yield* concealed())) {
       return void skip(path, "a rule denies reading it")
     }
     const file = readTextFile(real, maxFileBytes, skip)
@@ -86,13 +110,7 @@ export const loadInstructions: (
     }
   )
 
-  const searched = new Set(lineage(site.cwd))
-  const places = [...openingPlaces(site, skip)]
-  for (const directory of touched.flatMap((path) => directoriesAbove(path, site))) {
-    if (!searched.has(directory)) places.push(...placesIn(directory, site, skip))
-    searched.add(directory)
-  }
-  for (const place of places) {
+  for (const place of found.places) {
     const text = yield* read(place, false)
     if (text === undefined) continue
     if (place.patternsFrom === undefined) {
@@ -108,5 +126,18 @@ export const loadInstructions: (
     if (matcher && !touched.some(matches)) waiting.push({ place, matcher })
     else yield* add(place, rule.body, 0)
   }
-  return { files, waiting, searched, problems }
+  return { files, waiting, searched: found.searched, problems }
 })
+
+/** Everything that applies in `site` once the files at `touched`, which are real paths, have been worked on. Run it at once. */
+export const loadInstructions = (
+  site: Site,
+  touched: ReadonlyArray<string>,
+  concealed: Concealed
+): Effect.Effect<Instructions> => {
+  const found = search(site, touched)
+  const { places, searched, problems } = found
+  return places.length === 0
+    ? Effect.succeed({ files: [], waiting: [], searched, problems })
+    : readAll(site, touched, concealed, found)
+}

@@ -52,7 +52,7 @@ export const instructionsPlugin = pluginLayer(
     ) {
       const site = { host, project: yield* projectOf(settings, task), cwd: realPath(task.state.config.cwd) }
       const known = task.read(shown)
-      const now = yield* loadInstructions(site, [...known.triggers, ...triggers], concealedFrom(task))
+      const now = yield* loadInstructions(site, [...known.triggers, ...triggers], () => concealedFrom(task))
       lastLoad.set(task, { turns: task.state.turns, site, waiting: now.waiting, searched: new Set(now.searched) })
       yield* warnings.warn(task, now.problems)
 

@@ -1,5 +1,5 @@
 import { InstructionsShown } from "@noeta/protocol/capabilities/instructions"
-import type { ToolCall } from "@noeta/protocol/message"
+import type { ReplyBlock } from "@noeta/protocol/message"
 import type { ToolMeta } from "@noeta/protocol/tool-meta"
 import type { Projection } from "@noeta/runtime/state"
 import { Mentioned } from "../mentions/record.ts"
@@ -12,6 +12,7 @@ export const shown: Projection<{
   name: "instructions",
   version: 1,
   initial: { digests: {}, triggers: [] },
+  reads: ["Compacted", "Recorded"],
   reduce: (value, { event }) => {
     if (event.type === "Compacted") return { ...value, digests: {} }
     const news = InstructionsShown.match(event)
@@ -29,10 +30,11 @@ interface Touch {
   readonly callId?: string | undefined
 }
 
-const touchOf = ({ id, input }: ToolCall): ReadonlyArray<Touch> => {
-  const { file_path, notebook_path } = (input ?? {}) as Record<string, unknown>
+const touchOf = (block: ReplyBlock): Touch | undefined => {
+  if (block.type !== "tool_call") return undefined
+  const { file_path, notebook_path } = (block.input ?? {}) as Record<string, unknown>
   const path = file_path ?? notebook_path
-  return typeof path === "string" ? [{ path, callId: id }] : []
+  return typeof path === "string" ? { path, callId: block.id } : undefined
 }
 
 /** The files that were read, changed or mentioned since the last model call, with their paths as written. */
@@ -40,12 +42,15 @@ export const touches: Projection<ReadonlyArray<Touch>> = {
   name: "instructions/touches",
   version: 1,
   initial: [],
+  reads: ["ModelReplied", "ToolFinished", "Recorded"],
   reduce: (value, { event }) => {
     switch (event.type) {
-      case "ModelReplied":
-        return event.content.flatMap((block) => (block.type === "tool_call" ? touchOf(block) : []))
+      case "ModelReplied": {
+        const touched = event.content.map(touchOf).filter((touch) => touch !== undefined)
+        return touched.length + value.length === 0 ? value : touched
+      }
       case "ToolFinished": {
-        if (event.isError) return value.filter(({ callId }) => callId !== event.callId)
+        if (event.isError) return value.length === 0 ? value : value.filter(({ callId }) => callId !== event.callId)
         const changes = (event.meta as ToolMeta | undefined)?.changes
         return Array.isArray(changes) ? [...value, ...changes.map(({ path }) => ({ path: String(path) }))] : value
       }

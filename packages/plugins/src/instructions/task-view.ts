@@ -6,11 +6,8 @@ import type { Projection } from "@noeta/runtime/state"
 import { type Task, TurnFailure } from "@noeta/runtime/task"
 import * as Effect from "effect/Effect"
 
-export const projectOf = (settings: SettingsApi, task: Task): Hook<Project> =>
-  Eager.mapError(
-    settings.projectNow(task.state.config.cwd),
-    ({ message }) => new TurnFailure({ code: "config_error", message })
-  )
+export const projectOf = (settings: SettingsApi, task: Task, cwd = task.state.config.cwd): Hook<Project> =>
+  Eager.mapError(settings.projectNow(cwd), ({ message }) => new TurnFailure({ code: "config_error", message }))
 
 /** Whether a rule keeps the task from reading a path. Unlike `task.judge`, it runs no hook. */
 export const concealedFrom = (task: Task): Effect.Effect<(path: string) => boolean> =>
@@ -33,6 +30,7 @@ export const warningsAbout = (subject: string): Warnings => {
     name: `warnings/${subject}`,
     version: 1,
     initial: [],
+    reads: ["Recorded"],
     reduce: (said, { event }) => {
       const text = Noticed.match(event)?.text
       return text?.startsWith(prefix) ? [...said, text] : said

@@ -1,8 +1,9 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js"
-import { perProject } from "@noeta/config/decode"
 import { Host } from "@noeta/config/host"
-import { type ConfigError, Settings } from "@noeta/config/settings"
+import { type ConfigError, type Project, Settings } from "@noeta/config/settings"
 import type { McpServerStatus } from "@noeta/protocol/capabilities/mcp"
+import { weakMemo } from "@noeta/protocol/weak-memo"
+import * as Eager from "@noeta/runtime/eager"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -15,6 +16,8 @@ import { McpSources } from "./sources.ts"
 export interface McpServersApi {
   /** The servers of a place, without starting them. Where there are none, nothing more of MCP is loaded. */
   readonly at: (place: McpPlace) => Effect.Effect<ReadonlyArray<Connection>, ConfigError>
+  /** The same for hooks: it looks when it is called, so run it at once. */
+  readonly atNow: McpServersApi["at"]
   readonly touch: Pool["touch"]
   /** Starts the servers, and says how each is. With `wait`, the answer comes once none is pending. */
   readonly status: (place: McpPlace, wait?: boolean) => Effect.Effect<ReadonlyArray<McpServerStatus>, ConfigError>
@@ -38,26 +41,29 @@ const make = Effect.gen(function* () {
   let pool: Pool | undefined
   yield* Effect.addFinalizer(() => Effect.promise(async () => pool?.close()))
 
-  const isConfigured = perProject((project) =>
-    Effect.succeed(
+  const isConfigured = weakMemo(
+    (project: Project) =>
       project.layers.some(({ values, withheld }) => values.mcpServers ?? withheld?.mcpServers) ||
-        Object.values(serverFiles(host, project)).some(Boolean)
-    )
+      Object.values(serverFiles(host, project)).some(Boolean)
   )
 
-  const at: McpServersApi["at"] = Effect.fnUntraced(function* (place) {
-    if (place.enabled?.length === 0) return none
-    const project = yield* settings.project(place.cwd)
-    const isInMemory = sources.all().some((source) => source.servers && appliesTo(source, place))
-    if (!place.enabled && !isInMemory && !(yield* isConfigured(project))) return none
-    return yield* Effect.promise(async () => {
-      const { makePool } = await import("./pool.ts")
-      return (pool ??= makePool(host, sources)).serversAt(project, place)
+  const atNow: McpServersApi["at"] = (place) => {
+    if (place.enabled?.length === 0) return Effect.succeed(none)
+    return Eager.flatMap(settings.projectNow(place.cwd), (project) => {
+      const isInMemory = sources.all().some((source) => source.servers && appliesTo(source, place))
+      if (!place.enabled && !isInMemory && !isConfigured(project)) return Effect.succeed(none)
+      return Effect.promise(async () => {
+        const { makePool } = await import("./pool.ts")
+        return (pool ??= makePool(host, sources)).serversAt(project, place)
+      })
     })
-  })
+  }
+
+  const at: McpServersApi["at"] = (place) => Effect.suspend(() => atNow(place))
 
   return McpServers.of({
     at,
+    atNow,
     touch: (connections) => pool?.touch(connections) ?? true,
     status: (place, wait) =>
       Effect.flatMap(at(place), (connections) =>

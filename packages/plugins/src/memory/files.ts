@@ -11,11 +11,7 @@ import { memoryDirectory } from "./directory.ts"
 /** Every instruction and memory file of a directory, then the usual places that have none yet. */
 export const listFiles = (host: HostApi, project: Project, cwd: string): Effect.Effect<ReadonlyArray<MemoryFile>> =>
   Effect.map(
-    loadInstructions(
-      { host, project, cwd: realPath(cwd) },
-      [],
-      Effect.succeed(() => false)
-    ),
+    loadInstructions({ host, project, cwd: realPath(cwd) }, [], () => Effect.succeed(() => false)),
     ({ files, waiting }) => {
       const memory = memoryDirectory(host, project)
       const found = [

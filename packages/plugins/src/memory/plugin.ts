@@ -27,6 +27,7 @@ const shown: Projection<string> = {
   name: "memory",
   version: 1,
   initial: "",
+  reads: ["Compacted", "Recorded"],
   reduce: (digest, { event }) => (event.type === "Compacted" ? "" : (Shown.match(event)?.digest ?? digest))
 }
 

@@ -85,5 +85,6 @@ export const attachMentions = (task: Task, source: string, userHome: string): Ho
   const found = referencesIn(source).flatMap(
     (spellings) => spellings.map((written) => mentionOf(written, locate)).find(Boolean) ?? []
   )
+  if (found.length === 0) return Effect.void
   return attachAll(task, [...new Map(found.map((mention) => [JSON.stringify(mention), mention])).values()])
 }

@@ -19,6 +19,7 @@ export const always: Projection<Always> = {
   name: "permissions/always",
   version: 1,
   initial: { offered: {}, due: [] },
+  reads: ["InputTaken", "ToolParked", "TurnEnded", "Recorded"],
   reduce(value, { event, seq }) {
     switch (event.type) {
       case "ToolParked":

@@ -1,10 +1,7 @@
-import { permitsTool } from "@noeta/protocol/task-config"
+import { type PermissionMode, permitsTool } from "@noeta/protocol/task-config"
 import type { Access } from "@noeta/runtime/tool"
-import { expandHome } from "@noeta/workspace/paths"
-import { brief, byRule, type Finding, levels, type Scene } from "./finding.ts"
-import { judgePath, targetOf } from "./judge-path.ts"
-import { judgeShell } from "./judge-shell.ts"
-import { hostOf } from "./policy.ts"
+import { type CallPolicy, hostOf } from "./call-rules.ts"
+import { brief, byRule, type Finding, levels } from "./finding.ts"
 import type { SourcedRule } from "./sources.ts"
 
 export interface Call {
@@ -15,6 +12,14 @@ export interface Call {
   /** What could only be found out by asking another program. */
   readonly findings?: ReadonlyArray<Finding> | undefined
 }
+
+interface Scene {
+  readonly policy: CallPolicy
+  readonly mode: PermissionMode
+}
+
+/** What a call's paths and command need, given the allow rule that names its tool. */
+type JudgeParts = (named: SourcedRule | undefined) => ReadonlyArray<Finding>
 
 export type Decision = { readonly rule?: SourcedRule | undefined } & (
   | { readonly type: "allow"; readonly reason?: string | undefined }
@@ -27,17 +32,8 @@ export type Decision = { readonly rule?: SourcedRule | undefined } & (
     }
 )
 
-const judgePaths = (scene: Scene, access: Access, named: SourcedRule | undefined): Array<Finding> => {
-  const { cwd, host } = scene.policy
-  const judge = (paths: ReadonlyArray<string> = [], how: "read" | "write"): Array<Finding> =>
-    paths.flatMap((path) => {
-      const finding = judgePath(scene, targetOf(expandHome(path, host.userHome), cwd), how)
-      // A rule that names no path lets a tool read anywhere, but write only inside the working directories.
-      const covered = named && (finding?.level === "edit" || (finding?.level === "ask" && how === "read"))
-      return covered ? [{ ...byRule(named), changes: finding.changes }] : (finding ?? [])
-    })
-  return [...judge(access.reads, "read"), ...judge(access.writes, "write")]
-}
+export const hasPathsOrCommand = (access: Access | undefined): boolean =>
+  Boolean(access?.shell || access?.reads?.length || access?.writes?.length)
 
 /** What a call needs that is neither a path nor a command: a page, a named thing, or something that it does not say. */
 const judgeRest = ({ tool, access, readOnly }: Call): Finding | undefined => {
@@ -50,13 +46,12 @@ const judgeRest = ({ tool, access, readOnly }: Call): Finding | undefined => {
       remedy: host && `WebFetch(domain:${host})`
     }
   }
-  if (access?.harmless || access?.shell || access?.reads?.length || access?.writes?.length) return undefined
+  if (access?.harmless || hasPathsOrCommand(access)) return undefined
   const remedy = access?.subject && !access.subject.includes("*") ? `${tool}(${access.subject})` : tool
   return { level: "ask", changes: !readOnly, reason: `No rule allows ${brief(remedy)}`, remedy }
 }
 
-const findingsOf = (scene: Scene, call: Call): Array<Finding> => {
-  const { policy, mode } = scene
+const findingsOf = ({ policy }: Scene, call: Call, judgeParts: JudgeParts): Array<Finding> => {
   const { tool, access } = call
   const denied = policy.deny.findCall(tool, access)
   if (denied) return [byRule(denied, tool)]
@@ -66,12 +61,9 @@ const findingsOf = (scene: Scene, call: Call): Array<Finding> => {
   const asked = policy.ask.findCall(tool, access)
   const named = policy.allow.findCall(tool, access)
   const rest = judgeRest(call)
-  // In `auto`, leave to run any command at all would leave the classifier nothing to judge.
-  const blanket = mode === "auto" && named?.on === "tool" ? undefined : named
   return [
     ...(asked ? [byRule(asked, tool)] : []),
-    ...(access ? judgePaths(scene, access, named) : []),
-    ...(access?.shell ? judgeShell(scene, access.shell, blanket) : []),
+    ...judgeParts(named),
     ...(call.findings ?? []),
     ...(rest ? [named ? { ...byRule(named), changes: rest.changes } : rest] : [])
   ]
@@ -102,11 +94,11 @@ const defeatsDryRun = ({ policy, mode }: Scene, { access, readOnly }: Call, open
     : !access && !readOnly && mode === "auto")
 
 /** What the rules and the mode say of a call. In `dontAsk` and `auto`, an ask is answered later without a person. */
-export const decide = (scene: Scene, call: Call): Decision => {
+export const decide = (scene: Scene, call: Call, judgeParts: JudgeParts): Decision => {
   const { policy, mode } = scene
   if (mode === "bypassPermissions" && policy.bypassRefusal) return { type: "deny", reason: policy.bypassRefusal }
 
-  const findings = findingsOf(scene, call)
+  const findings = findingsOf(scene, call, judgeParts)
   const worst = gravest(findings)
   if (!worst) return { type: "allow" }
   const { level, reason, rule } = worst
@@ -120,7 +112,7 @@ export const decide = (scene: Scene, call: Call): Decision => {
   if (level === "firm") return { type: "ask", firm: true, reason, rule }
 
   const open = findings.filter((finding) => finding.level !== "granted")
-  const remedies = open.flatMap((finding) => finding.remedy ?? [])
+  const remedies = open.map(({ remedy }) => remedy).filter((remedy) => remedy !== undefined)
   const rules = remedies.length === open.length ? [...new Set(remedies)] : undefined
   if (defeatsDryRun(scene, call, open))
     return { type: "ask", firm: true, rules, reason: `${reason}, and this is a dry run` }

@@ -80,5 +80,6 @@ export const judgePatches = (policy: Policy, shell: Access["shell"]): Effect.Eff
       .reduce((from, to) => changeDirectory(from, to, userHome), directories)
       .map((directory) => judgeListing(policy, rule, directory, isForeseeable ? listing : "unknown"))
   })
+  if (checks.length === 0) return Effect.succeed([])
   return Effect.map(Effect.all(checks), (findings) => findings.filter((finding) => finding !== undefined))
 }

@@ -7,39 +7,55 @@ import {
   type PermissionList
 } from "@noeta/protocol/capabilities/permissions"
 import { InvalidRequest } from "@noeta/protocol/errors"
-import { permitsTool } from "@noeta/protocol/task-config"
+import { type PermissionMode, permitsTool } from "@noeta/protocol/task-config"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Eager from "@noeta/runtime/eager"
-import type { Verdict } from "@noeta/runtime/guards"
-import { type Plugin, pluginLayer, Plugins, type PluginsApi, pluginsAt, serveQuery } from "@noeta/runtime/plugin"
+import type { ToolAction, Verdict } from "@noeta/runtime/guards"
+import {
+  type Hook,
+  type Plugin,
+  pluginLayer,
+  Plugins,
+  type PluginsApi,
+  pluginsAt,
+  serveQuery
+} from "@noeta/runtime/plugin"
+import type { TaskState } from "@noeta/runtime/state"
 import { type Task, TurnFailure } from "@noeta/runtime/task"
-import { isReadOnly } from "@noeta/runtime/tool"
+import { isReadOnly, type Tool } from "@noeta/runtime/tool"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { warningsAbout } from "../instructions/task-view.ts"
 import { planFile } from "../plan/plan-file.ts"
 import { always, remember } from "./always.ts"
+import { callPolicyOf } from "./call-rules.ts"
+import { type Call, decide, type Decision, hasPathsOrCommand } from "./decide.ts"
 import { checkRules } from "./sources.ts"
 import { type Config, hostRefusesBypass, makeTermsOf, type Terms } from "./terms.ts"
 
-/** Once it is loaded, a module is given without a trip through the event loop. */
-const lazily = <Module>(load: () => Promise<Module>): Effect.Effect<Module> => {
+/** It is asked for once, and once it is loaded it is a ready value. */
+const lazily = <Module>(load: () => Promise<Module>): (() => Effect.Effect<Module>) => {
+  let loading: Promise<Module> | undefined
   let loaded: Effect.Effect<Module> | undefined
-  return Effect.suspend(
-    () => loaded ?? Effect.tap(Effect.promise(load), (module) => void (loaded = Effect.succeed(module)))
-  )
+  return () =>
+    loaded ??
+    Effect.flatMap(
+      Effect.promise(() => (loading ??= load())),
+      (module) => (loaded = Effect.succeed(module))
+    )
 }
 
 const engine = lazily(() => import("./engine.ts"))
 const spelling = lazily(() => import("./misspellings.ts"))
 
 /** Loads ahead what a task would load on its way. */
-export const preloadPermissions: Effect.Effect<unknown> = Effect.zipRight(engine, spelling)
+export const preloadPermissions: Effect.Effect<unknown> = Effect.suspend(() => Effect.zipRight(engine(), spelling()))
 
 const invalid = ({ message }: ConfigError): InvalidRequest => new InvalidRequest({ message })
 const failure = ({ message }: ConfigError): TurnFailure => new TurnFailure({ code: "bad_settings", message })
 
 const listOf = (terms: Terms, config: Config): PermissionList => ({
-  mode: config.permissionMode ?? terms.defaultMode,
+  mode: modeOf(terms, config),
   bypassAvailable: terms.bypassRefusal === undefined,
   directories: terms.directories,
   rules: terms.rules.map(({ effect, text, source }) => ({ effect, text, source: source() })),
@@ -48,26 +64,57 @@ const listOf = (terms: Terms, config: Config): PermissionList => ({
 
 const warnings = warningsAbout("Permissions")
 
-const warnAbout = Effect.fnUntraced(function* (task: Task, { problems, foreignNames }: Terms) {
-  yield* warnings.warn(task, problems)
+const warnAbout = (task: Task, { problems, foreignNames }: Terms): Hook => {
   const doubtful = foreignNames.filter(({ tool }) => !task.state.tools.some(({ name }) => name === tool))
-  if (doubtful.length === 0) return
-  const { misspellings } = yield* spelling
-  yield* warnings.warn(task, yield* misspellings(task, doubtful))
-})
+  if (doubtful.length === 0) return warnings.warn(task, problems)
+  return Effect.gen(function* () {
+    yield* warnings.warn(task, problems)
+    const { misspellings } = yield* spelling()
+    yield* warnings.warn(task, yield* misspellings(task, doubtful))
+  })
+}
+
+const permitted = weakMemo(({ restrictions }: Terms) =>
+  weakMemo((all: ReadonlyArray<Tool>) => {
+    const kept = all.filter(({ name }) => permitsTool(restrictions, name))
+    return kept.length === all.length ? all : kept
+  })
+)
+
+const modeOf = (terms: Terms, config: Config): PermissionMode => config.permissionMode ?? terms.defaultMode
+
+/** A call without a path or a command needs no engine. */
+const judgeByName = (terms: Terms, config: Config, call: Call): Decision =>
+  decide({ policy: callPolicyOf(terms), mode: modeOf(terms, config) }, call, () => [])
+
+/** Workflows and skills start sub-agents too, and a rule about `Agent` holds for those. They cannot wait to ask. */
+const judgeSpawn = (terms: Terms, config: Config, agent: string): Verdict | undefined => {
+  const call = { tool: "Agent", access: { subject: agent, harmless: true }, readOnly: true }
+  const decision = judgeByName(terms, config, call)
+  if (decision.type === "allow" || !decision.rule) return undefined
+  const remedy = decision.type === "ask" ? ". Start it with the Agent tool, which can ask" : ""
+  return { type: "deny", reason: decision.reason + remedy }
+}
+
+const verdictOf = (decision: Decision): Verdict => {
+  if (!decision.rule) return decision
+  const { rule: _, ...verdict } = decision
+  return verdict
+}
 
 const make = (host: HostApi, settings: SettingsApi, registry: PluginsApi): Plugin => {
   const termsOf = makeTermsOf(host, settings)
 
-  /** Workflows and skills start sub-agents too, and a rule about `Agent` holds for those. They cannot wait to ask. */
-  const judgeSpawn = (config: Config, agent: string): Effect.Effect<Verdict | undefined, ConfigError> =>
-    Effect.zipWith(termsOf(config), engine, (terms, { judge }) => {
-      const call = { tool: "Agent", access: { subject: agent, harmless: true }, readOnly: true }
-      const decision = judge(terms, config.permissionMode ?? terms.defaultMode, "", call)
-      if (decision.type === "allow" || !decision.rule) return undefined
-      const remedy = decision.type === "ask" ? ". Start it with the Agent tool, which can ask" : ""
-      return { type: "deny", reason: decision.reason + remedy }
-    })
+  const judgeCall = (terms: Terms, { config, rootId }: TaskState, action: ToolAction): Effect.Effect<Decision> => {
+    const { tool, access, input } = action
+    const call = { tool: tool.name, access, readOnly: !access?.shell && isReadOnly(tool, input) }
+    if (!hasPathsOrCommand(access)) return Effect.succeed(judgeByName(terms, config, call))
+    return Eager.flatMap(engine(), ({ examine, judge }) =>
+      Eager.map(examine(terms, call), (examined) =>
+        judge(terms, modeOf(terms, config), planFile(host, rootId), examined)
+      )
+    )
+  }
 
   return {
     name: "permissions",
@@ -75,19 +122,25 @@ const make = (host: HostApi, settings: SettingsApi, registry: PluginsApi): Plugi
     order: 40,
     projections: [always, warnings.projection],
 
-    checkConfig: (patch) =>
-      patch.permissionMode === "bypassPermissions" && !host.allowBypass
-        ? Effect.fail(new InvalidRequest({ message: hostRefusesBypass, forbidden: true }))
-        : Effect.asVoid(Either.mapLeft(checkRules(patch), invalid)),
+    checkConfig: (patch) => {
+      if (patch.permissionMode === "bypassPermissions" && !host.allowBypass)
+        return Effect.fail(new InvalidRequest({ message: hostRefusesBypass, forbidden: true }))
+      if (!patch.restrictions && !patch.allow) return Effect.void
+      return Effect.asVoid(Either.mapLeft(checkRules(patch), invalid))
+    },
 
-    onCreate: Effect.fnUntraced(function* (draft) {
-      const { restrictions, defaultMode, bypassRefusal } = yield* Effect.mapError(termsOf(draft.config), invalid)
-      const permissionMode = draft.config.permissionMode ?? defaultMode
-      if (permissionMode === "bypassPermissions" && bypassRefusal)
-        return yield* new InvalidRequest({ message: bypassRefusal, forbidden: true })
-      const limited = Object.keys(restrictions).length > 0
-      return { ...draft, config: { ...draft.config, permissionMode, ...(limited && { restrictions }) } }
-    }),
+    onCreate: (draft) =>
+      Eager.flatMap(Eager.mapError(termsOf(draft.config), invalid), (terms) => {
+        const { restrictions, bypassRefusal } = terms
+        const permissionMode = modeOf(terms, draft.config)
+        if (permissionMode === "bypassPermissions" && bypassRefusal)
+          return Effect.fail(new InvalidRequest({ message: bypassRefusal, forbidden: true }))
+        const limited = Object.keys(restrictions).length > 0
+        return Effect.succeed({
+          ...draft,
+          config: { ...draft.config, permissionMode, ...(limited && { restrictions }) }
+        })
+      }),
 
     reconcile: (task) => {
       const { due } = task.read(always)
@@ -110,35 +163,24 @@ const make = (host: HostApi, settings: SettingsApi, registry: PluginsApi): Plugi
 
     // The task's own restrictions are applied already. This host's, and today's settings, may be stricter.
     offer: (task, all) =>
-      Eager.map(Eager.mapError(termsOf(task.state.config), failure), ({ restrictions }) =>
-        all.filter((tool) => permitsTool(restrictions, tool.name))
-      ),
+      Eager.map(Eager.mapError(termsOf(task.state.config), failure), (terms) => permitted(terms)(all)),
 
     beforeModel: (task) => {
       const { parent, turn, config } = task.state
       if (parent || turn?.steps || turn?.attempts) return Effect.void
-      return Effect.flatMap(Effect.mapError(termsOf(config), failure), (terms) => warnAbout(task, terms))
+      return Eager.flatMap(Eager.mapError(termsOf(config), failure), (terms) => warnAbout(task, terms))
     },
 
     guard: (task, action) => {
-      if (action.type === "spawn" && action.by !== "Agent") return judgeSpawn(task.state.config, action.agent)
+      const { state } = task
+      if (action.type === "spawn" && action.by !== "Agent")
+        return Eager.map(termsOf(state.config), (terms) => judgeSpawn(terms, state.config, action.agent))
       if (action.type !== "tool") return Effect.succeed(undefined)
-      const { config, rootId } = task.state
-      const { tool, access, input } = action
-      return Effect.flatMap(Effect.zip(termsOf(config), engine), ([terms, { examine, judge }]) =>
-        Effect.map(
-          examine(terms, { tool: tool.name, access, readOnly: !access?.shell && isReadOnly(tool, input) }),
-          (call): Verdict => {
-            const mode = config.permissionMode ?? terms.defaultMode
-            const { rule: _, ...verdict } = judge(terms, mode, planFile(host, rootId), call)
-            return verdict
-          }
-        )
-      )
+      return Eager.flatMap(termsOf(state.config), (terms) => Eager.map(judgeCall(terms, state, action), verdictOf))
     },
 
     conceals: (task) =>
-      Effect.zipWith(termsOf(task.state.config), engine, (terms, { conceals }) => conceals(terms)).pipe(
+      Effect.zipWith(termsOf(task.state.config), engine(), (terms, { conceals }) => conceals(terms)).pipe(
         Effect.orElseSucceed(() => () => true)
       ),
 

@@ -1,6 +1,7 @@
 import type { HostApi } from "@noeta/config/host"
 import { ConfigError, type Project, type SettingsApi } from "@noeta/config/settings"
 import { type ConfigPatch, type PermissionMode, type Restrictions, tighten } from "@noeta/protocol/task-config"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Eager from "@noeta/runtime/eager"
 import { expandHome } from "@noeta/workspace/paths"
 import * as Effect from "effect/Effect"
@@ -105,18 +106,21 @@ const maxShared = 32
 /** Gives the same object for equal configs until the settings change, so whatever is compiled from it is shared. */
 export const makeTermsOf = (host: HostApi, settings: SettingsApi): TermsOf => {
   const byConfig = new WeakMap<Config, Terms>()
-  const byProject = new WeakMap<Project, Map<string, Terms>>()
+  const sharedIn = weakMemo((_: Project) => new Map<string, Terms>())
 
-  const find = Effect.fnUntraced(function* (project: Project, config: Config) {
-    const shared = byProject.get(project) ?? new Map<string, Terms>()
-    byProject.set(project, shared)
+  const find = (project: Project, config: Config): Effect.Effect<Terms, ConfigError> => {
+    const shared = sharedIn(project)
     const key = JSON.stringify([config.cwd, config.allow, config.additionalDirectories, config.restrictions])
-    const terms = shared.get(key) ?? (yield* gather(host, project, config))
-    if (shared.size >= maxShared) shared.clear()
-    shared.set(key, terms)
-    byConfig.set(config, terms)
-    return terms
-  })
+    const known = shared.get(key)
+    return Eager.map(known ? Effect.succeed(known) : gather(host, project, config), (gathered) => {
+      // Another task may have gathered the same meanwhile.
+      const terms = shared.get(key) ?? gathered
+      if (shared.size >= maxShared) shared.clear()
+      shared.set(key, terms)
+      byConfig.set(config, terms)
+      return terms
+    })
+  }
 
   return (config) =>
     Eager.flatMap(settings.projectNow(config.cwd), (project) => {

@@ -31,6 +31,7 @@ export const planning: Projection<Planning> = {
   name: "plan",
   version: 1,
   initial: { workingMode: "default", announced: null },
+  reads: ["TaskCreated", "InputTaken", "ToolParked", "Recorded"],
   reduce: (value, { event }) => {
     if (event.type === "ToolParked" && event.wait.on === "question" && event.wait.form === "plan") {
       return { ...value, proposed: Schema.validateSync(PlanProposal)(event.wait.detail).plan }
@@ -41,6 +42,6 @@ export const planning: Projection<Planning> = {
     const mode = patchesOf(event).findLast(
       (patch) => patch?.permissionMode && patch.permissionMode !== "plan"
     )?.permissionMode
-    return mode ? { ...value, workingMode: mode } : value
+    return mode && mode !== value.workingMode ? { ...value, workingMode: mode } : value
   }
 }

@@ -3,6 +3,7 @@ import { overridden } from "@noeta/config/prompts"
 import { type Project, Settings } from "@noeta/config/settings"
 import { InvalidRequest } from "@noeta/protocol/errors"
 import { patchConfig } from "@noeta/protocol/task-config"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Eager from "@noeta/runtime/eager"
 import type { Action, Verdict } from "@noeta/runtime/guards"
 import { type Hook, type Plugin, pluginLayer, Plugins } from "@noeta/runtime/plugin"
@@ -13,15 +14,17 @@ import type * as Layer from "effect/Layer"
 import { overwritesSecret, redactResult } from "./redaction.ts"
 import { showSettings } from "./show-settings.ts"
 
-/** The same copy at every step, so that the tool list is seen to be unchanged. */
-const copies = new WeakMap<Tool, Tool>()
+type Tools = ReadonlyArray<Tool>
 
-const described = (prompts: Project["prompts"], tool: Tool): Tool => {
-  const description = overridden(prompts, `tool/${tool.name}`, tool.description)
-  if (description === tool.description) return tool
-  if (copies.get(tool)?.description !== description) copies.set(tool, { ...tool, description })
-  return copies.get(tool)!
-}
+/** Gives the same copies at every step, so that the tool list is seen to be unchanged. */
+const rewording = weakMemo((prompts: Project["prompts"]): ((tools: Tools) => Tools) => {
+  if (!Object.keys(prompts).some((name) => name.startsWith("tool/"))) return (tools) => tools
+  const described = weakMemo((tool: Tool) => {
+    const description = overridden(prompts, `tool/${tool.name}`, tool.description)
+    return description === tool.description ? tool : { ...tool, description }
+  })
+  return weakMemo((tools) => tools.map(described))
+})
 
 const plugin = Effect.gen(function* () {
   const { restrictions, redact } = yield* Host
@@ -54,24 +57,20 @@ const plugin = Effect.gen(function* () {
     order: -100,
     redact,
     onCreate: (draft) =>
-      Effect.mapBoth(settings.project(draft.config.cwd), {
-        onFailure: ({ message }) => new InvalidRequest({ message }),
-        onSuccess: () =>
+      Eager.map(
+        Eager.mapError(settings.projectNow(draft.config.cwd), ({ message }) => new InvalidRequest({ message })),
+        () =>
           Object.keys(restrictions).length > 0
             ? { ...draft, config: patchConfig(draft.config, { restrictions }) }
             : draft
-      }),
-    onPrompt: (task) => Effect.asVoid(projectOf(task)),
+      ),
+    onPrompt: (task) => projectOf(task),
     // Not said with the prompt: what is recorded then is dropped if another plugin refuses it.
     beforeModel: (task) =>
       Eager.flatMap(projectOf(task), (project) =>
         task.state.parent || project.skipped.length === 0 ? Effect.void : sayWhatWasSkipped(task, project)
       ),
-    offer: (task, tools) =>
-      Eager.map(projectOf(task), ({ prompts }) => {
-        const rewords = Object.keys(prompts).some((name) => name.startsWith("tool/"))
-        return rewords ? tools.map((tool) => described(prompts, tool)) : tools
-      }),
+    offer: (task, tools) => Eager.map(projectOf(task), ({ prompts }) => rewording(prompts)(tools)),
     guard: (task, action) => Eager.map(projectOf(task), () => judge(task, action)),
     afterTool: (_task, _call, result) => Effect.succeed(redactResult(redact, result)),
     queries: [showSettings(redact, settings, yield* Plugins)]

@@ -11,7 +11,9 @@ const redactJson = (redact: HostApi["redact"], value: unknown): unknown => {
   if (typeof value === "string") return redact(value)
   if (Array.isArray(value)) return value.map((item) => redactJson(redact, item))
   if (typeof value !== "object" || value === null) return value
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, redactJson(redact, field)]))
+  const copy: Record<string, unknown> = { ...value }
+  for (const key of Object.keys(copy)) copy[key] = redactJson(redact, copy[key])
+  return copy
 }
 
 export const redactResult = (redact: HostApi["redact"], result: ToolResult): ToolResult => ({

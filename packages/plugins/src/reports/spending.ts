@@ -27,17 +27,20 @@ export const spending: Projection<Spending> = {
   name: "reports",
   version: 1,
   initial: { current: { model: "", priced: false }, byModel: [] },
+  reads: ["TaskCreated", "Primed", "ModelReplied", "Recorded"],
   reduce: (value, { event }) => {
     // A fork has not paid for the history that it copied.
     if (event.type === "TaskCreated") return { ...value, byModel: [] }
     if (event.type === "Primed" && event.model) {
       return { ...value, current: { model: event.model.id, priced: event.model.priced } }
     }
-    const spent = event.type === "ModelReplied" ? { ...event, model: value.current.model } : Spent.match(event)
+    const aside = Spent.match(event)
+    const spent = event.type === "ModelReplied" ? event : aside
     if (!spent) return value
-    const { model, usage, costUsd = 0 } = spent
+    const { usage, costUsd = 0 } = spent
+    const model = aside?.model ?? value.current.model
     const priced = costUsd > 0 || (model === value.current.model && value.current.priced)
-    return { ...value, byModel: addCost(value.byModel, { model, calls: 1, usage, costUsd, priced }) }
+    return { current: value.current, byModel: addCost(value.byModel, { model, calls: 1, usage, costUsd, priced }) }
   }
 }
 

@@ -37,14 +37,19 @@ const make = Effect.gen(function* () {
     yield* task.record(Adopted.make({}))
   })
 
+  const catchUp = Effect.fnUntraced(function* (task: Task) {
+    const { mustAdopt, forkedFrom, snapshotted, orders } = task.read(rewindState)
+    if (mustAdopt && forkedFrom) yield* adopt(task, forkedFrom, snapshotted)
+    for (const order of orders) yield* (yield* requests).carryOut(services, task, order)
+  })
+
   return {
     name: "rewind",
     projections: [rewindState],
-    reconcile: Effect.fnUntraced(function* (task) {
-      const { mustAdopt, forkedFrom, snapshotted, orders } = task.read(rewindState)
-      if (mustAdopt && forkedFrom) yield* adopt(task, forkedFrom, snapshotted)
-      for (const order of orders) yield* (yield* requests).carryOut(services, task, order)
-    }),
+    reconcile: (task) => {
+      const { mustAdopt, orders } = task.read(rewindState)
+      return mustAdopt || orders.length > 0 ? catchUp(task) : Effect.void
+    },
     beforeModel: snapshots.expect,
     guard: (task, action) => {
       if (action.type === "tool" && changesFiles(action)) snapshots.begin(task)

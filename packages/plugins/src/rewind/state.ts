@@ -80,6 +80,7 @@ export const rewindState: Projection<RewindState> = {
     orders: [],
     begun: null
   },
+  reads: ["TaskCreated", "InputTaken", "Prompted", "TurnEnded", "Recorded"],
   reduce: (state, { seq, event }) => {
     switch (event.type) {
       case "TaskCreated": {

@@ -81,13 +81,16 @@ const plugin = Effect.gen(function* () {
   return {
     name: "sandbox",
     onCreate: (draft) =>
-      Effect.mapBoth(configured(draft.config.cwd), {
-        onFailure: ({ message }) => new InvalidRequest({ message }),
-        onSuccess: ({ policy }) =>
+      Eager.map(
+        Eager.mapError(configured(draft.config.cwd), ({ message }) => new InvalidRequest({ message })),
+        ({ policy }) =>
           policy ? { ...draft, config: patchConfig(draft.config, { restrictions: { sandboxes: [policy] } }) } : draft
-      }),
+      ),
     // A call that waited for approval runs before the next model call. The guard denies it if this fails.
-    reconcile: (task) => Effect.ignore(impose(task)),
+    reconcile: (task) => {
+      const imposed = impose(task)
+      return Eager.isReady(imposed) ? imposed : Effect.ignore(imposed)
+    },
     beforeModel: (task) =>
       Eager.mapError(impose(task), ({ message }) => new TurnFailure({ code: "bad_settings", message })),
     guard: (task, action) => Eager.map(configured(task.state.config.cwd), () => judge(task, action)),

@@ -22,6 +22,7 @@ export const scheduleState: Projection<ScheduleState> = {
   name: "schedule",
   version: 1,
   initial: { schedules: [], mustStop: [] },
+  reads: ["TaskCreated", "InputTaken", "TaskEnded", "Recorded"],
   reduce: (state, envelope) => {
     const { event } = envelope
     if (event.type === "InputTaken" && state.schedules.length > 0) {

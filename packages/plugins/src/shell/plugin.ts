@@ -3,6 +3,7 @@ import { Settings } from "@noeta/config/settings"
 import { JobEnded, ShellQuery } from "@noeta/protocol/capabilities/jobs"
 import { InvalidRequest } from "@noeta/protocol/errors"
 import { type Plugin, pluginLayer, type Plugins, type QueryHandler, serveQuery } from "@noeta/runtime/plugin"
+import type { Task } from "@noeta/runtime/task"
 import { Commands } from "@noeta/workspace/commands/commands"
 import { Confinement } from "@noeta/workspace/confinement"
 import { runProcess } from "@noeta/workspace/processes"
@@ -50,17 +51,20 @@ const make = Effect.gen(function* () {
   const hostIsOff = host.restrictions.shellMode === "off"
   const clear = (taskId: string): Effect.Effect<void> =>
     Effect.zipRight(spools.clear(taskId), commands.endLeftovers(taskId))
+  const sweep = (task: Task): Effect.Effect<void> => {
+    const inUse = task.read(shellState).running.map((job) => job.spool)
+    return task.state.calls.length === 0 ? spools.sweep(task, inUse) : Effect.void
+  }
 
   return {
     name: "shell",
     projections: [shellState],
     tools: ({ state }) =>
       Effect.succeed(hostIsOff || state.config.restrictions?.shellMode === "off" ? withoutShell : tools),
-    reconcile: Effect.fnUntraced(function* (task) {
-      yield* reconcileJobs(shell, task)
-      const inUse = task.read(shellState).running.map((job) => job.spool)
-      if (task.state.calls.length === 0) yield* spools.sweep(task, inUse)
-    }),
+    reconcile: (task) =>
+      task.read(shellState).running.length === 0
+        ? sweep(task)
+        : Effect.flatMap(reconcileJobs(shell, task), () => sweep(task)),
     afterCompact: remindOfJobs,
     observe: ({ taskId, event }) => {
       if (event.type === "TaskEnded") return clear(taskId)

@@ -29,6 +29,7 @@ export const shellState: Projection<ShellState> = {
   name: "shell",
   version: 1,
   initial: { cwd: null, running: [], ended: [], jobsStarted: 0 },
+  reads: ["TaskCreated", "InputTaken", "Recorded"],
   reduce: (state, { event }) => {
     if (event.type === "TaskCreated") return { ...state, cwd: null, running: [] }
     if (event.type === "InputTaken") {

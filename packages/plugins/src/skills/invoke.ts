@@ -26,30 +26,31 @@ export const expansions: Projection<number> = {
   name: "skills/expansions",
   version: 1,
   initial: 0,
+  reads: ["Prompted", "Recorded"],
   reduce: (count, { event }) => (event.type === "Prompted" ? 0 : Expanding.match(event) ? count + 1 : count)
 }
 
-export const isNames = Schema.is(Schema.Array(Schema.String))
+export const isNames = (value: unknown): value is ReadonlyArray<string> =>
+  Array.isArray(value) && value.every((name) => typeof name === "string")
 
 /** The skills that `extensions.skills` names and that are not loaded yet. */
 const awaitingPreload = (task: Task): ReadonlyArray<string> => {
   const names = task.state.config.extensions?.["skills"]
+  if (!isNames(names)) return []
   const { active } = task.read(skillState)
-  return isNames(names)
-    ? names.filter((name) => !active.some((skill) => skill.name.toLowerCase() === name.toLowerCase()))
-    : []
+  return names.filter((name) => !active.some((skill) => skill.name.toLowerCase() === name.toLowerCase()))
 }
 
 const announced = new WeakMap<Task, string>()
 
 /** Records the intent to run the next prompt's embedded commands, once for each actor. */
-export const announceCommands = (task: Task, rescan: Hook<Catalog>): Hook => {
+export const announceCommands = (task: Task, rescan: (task: Task) => Hook<Catalog>): Hook => {
   const [next] = task.state.queued
   if (!next || announced.get(task) === next.id) return Effect.void
   const names = [invocationOf(next)?.name ?? [], awaitingPreload(task)].flat()
   if (names.length === 0) return Effect.void
   announced.set(task, next.id)
-  return Effect.flatMap(rescan, (catalog) =>
+  return Effect.flatMap(rescan(task), (catalog) =>
     names.flatMap((name) => findSkill(catalog, name) ?? []).some(runsCommands)
       ? task.record(Expanding.make({}))
       : Effect.void
@@ -103,13 +104,15 @@ export const commandOf = (skill: Skill, project: Project, userHome: string, prov
   })
 })
 
-export const preload: (task: Task, project: Project, catalog: Catalog) => Hook = Effect.fnUntraced(
-  function* (task, project, catalog) {
-    for (const name of new Set(awaitingPreload(task))) {
+export const preload = (task: Task, project: Project, catalog: Catalog): Hook => {
+  const names = awaitingPreload(task)
+  if (names.length === 0) return Effect.void
+  return Effect.gen(function* () {
+    for (const name of new Set(names)) {
       const skill = findSkill(catalog, name)
       if (!skill?.directory) return yield* failure(`extensions.skills: no skill is named "${name}"`)
       const content = yield* load({ task, skill, args: "", projectRoot: project.root })
       yield* task.note("skills", `The skill ${skill.name} is loaded.\n\n${content}`)
     }
-  }
-)
+  })
+}

@@ -20,6 +20,7 @@ export const switched: Projection<{ readonly from: Choice; readonly to: Choice }
   name: "skills/switched",
   version: 1,
   initial: unswitched,
+  reads: ["Recorded"],
   reduce: (value, { event }) => Switched.match(event) ?? value
 }
 

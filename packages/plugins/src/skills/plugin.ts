@@ -53,6 +53,9 @@ export const skillsPlugin = pluginLayer(
         Eager.flatMap(sources.catalog(project, task.state.config.cwd), (catalog) => use(task, project, catalog))
       )
 
+    const rescan = (task: Task): Hook<Catalog> =>
+      Effect.flatMap(projectOf(settings, task), (project) => sources.rescan(project, task.state.config.cwd))
+
     const toolsOf = (task: Task, project: Project, catalog: Catalog): Hook<ReadonlyArray<Tool>> =>
       catalog.skills.size === 0
         ? Effect.succeed(none)
@@ -70,6 +73,7 @@ export const skillsPlugin = pluginLayer(
 
     const listOnce = (task: Task, project: Project, catalog: Catalog): Hook => {
       if (listed.get(task) === catalog || !permitsTool(task.state.config.restrictions, "Skill")) return Effect.void
+      if (catalog.skills.size === 0 && task.read(skillState).menu === "") return Effect.void
       return Effect.tap(showMenu(task, project, catalog), () => void listed.set(task, catalog))
     }
 
@@ -90,13 +94,8 @@ export const skillsPlugin = pluginLayer(
           : new InvalidRequest({ message: "extensions.skills: expected a list of names" }),
       reconcile: (task) => {
         if (task.state.turn) return Effect.void
-        const rescan = Effect.flatMap(projectOf(settings, task), (project) =>
-          sources.rescan(project, task.state.config.cwd)
-        )
-        return takeRulesBack(task).pipe(
-          Effect.zipRight(switchBack(task)),
-          Effect.zipRight(announceCommands(task, rescan))
-        )
+        const restored = Eager.flatMap(takeRulesBack(task), () => switchBack(task))
+        return Eager.flatMap(restored, () => announceCommands(task, rescan))
       },
       commands: (cwd) =>
         Effect.gen(function* () {
@@ -107,12 +106,13 @@ export const skillsPlugin = pluginLayer(
             .map((skill) => commandOf(skill, project, userHome, provider))
           // Unreadable settings stop the run itself, with their reason.
         }).pipe(Effect.orElseSucceed(() => [])),
-      onPrompt: Effect.fnUntraced(function* (task: Task) {
-        const project = yield* projectOf(settings, task)
-        const catalog = yield* (task.state.parent ? sources.catalog : sources.rescan)(project, task.state.config.cwd)
-        yield* warnings.warn(task, catalog.problems)
-        yield* preload(task, project, catalog)
-      }),
+      onPrompt: (task) =>
+        Eager.flatMap(projectOf(settings, task), (project) =>
+          Eager.flatMap(
+            (task.state.parent ? sources.catalog : sources.rescan)(project, task.state.config.cwd),
+            (catalog) => Eager.flatMap(warnings.warn(task, catalog.problems), () => preload(task, project, catalog))
+          )
+        ),
       tools: (task) => withCatalog(task, toolsOf),
       beforeModel: (task) => withCatalog(task, task.read(touches).length > 0 ? listAfterTouches : listOnce),
       guard: (task, action) =>

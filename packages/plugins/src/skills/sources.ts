@@ -31,6 +31,8 @@ const sourcesFor = (
   added: ReadonlyArray<SkillSource>
 ): ReadonlyArray<SkillSource> => {
   const { managedDirectory, root, mainRoot, trusted, sources } = project
+  const registered = added.filter(({ serves }) => serves?.(project) ?? true)
+  if (!managedDirectory && !host.home && !trusted) return registered
   const managed = managedDirectory ? [managedDirectory] : []
   const user = host.home && sources.includes("user") ? [host.home] : []
   const userHome = realPath(host.userHome)
@@ -38,7 +40,7 @@ const sourcesFor = (
     trusted && sources.includes("project")
       ? [
           ...new Set([
-            ...lineage(cwd)
+            ...lineage(realPath(cwd))
               .filter((directory) => isInside(root, directory))
               .reverse(),
             mainRoot
@@ -56,7 +58,7 @@ const sourcesFor = (
       ...inFolders(".noeta", ".agents")
     ),
     ...under("commands", ...managed, ...user, ...inFolders(".noeta")),
-    ...added.filter(({ serves }) => serves?.(project) ?? true),
+    ...registered,
     ...under("skills", ...inFolders(".claude")),
     ...under("commands", ...inFolders(".claude"))
   ]
@@ -74,9 +76,9 @@ const make = Effect.map(Host, (host): SkillSourcesApi => {
     Effect.suspend(() => {
       const byDirectory = scans.get(project) ?? new Map<string, Catalog>()
       scans.set(project, byDirectory)
-      return Effect.tap(
-        scan(sourcesFor(host, project, realPath(cwd), added), byDirectory.get(cwd)),
-        (catalog) => void byDirectory.set(cwd, catalog)
+      return Effect.map(
+        scan(sourcesFor(host, project, cwd, added), byDirectory.get(cwd)),
+        (catalog) => (byDirectory.set(cwd, catalog), catalog)
       )
     })
 

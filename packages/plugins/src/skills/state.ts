@@ -26,6 +26,7 @@ export const skillState: Projection<SkillState> = {
   name: "skills",
   version: 2,
   initial: { menu: "", active: [], revealed: [], lent: [] },
+  reads: ["Compacted", "Recorded"],
   reduce: (value, { event }) => {
     if (event.type === "Compacted") return { ...value, menu: "" }
     const listed = Listed.match(event)

@@ -22,6 +22,7 @@ const attempts: Projection<number> = {
   name: "structured-output",
   version: 1,
   initial: 0,
+  reads: ["Prompted", "ModelReplied"],
   reduce: (count, { event }) => {
     if (event.type === "Prompted") return 0
     return event.type === "ModelReplied" && triesToAnswer(event) ? count + 1 : count

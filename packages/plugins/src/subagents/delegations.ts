@@ -26,9 +26,10 @@ export const unsettled: Projection<Unsettled> = {
   name: "subagents",
   version: 1,
   initial: {},
+  reads: ["TaskCreated", "InputTaken", "Recorded"],
   reduce: (value, { event }) => {
     // A fork does not take its source's children along.
-    if (event.type === "TaskCreated") return {}
+    if (event.type === "TaskCreated") return unsettled.initial
     if (event.type === "InputTaken") {
       return event.items.reduce(
         (all, item) =>

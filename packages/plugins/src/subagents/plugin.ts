@@ -1,5 +1,6 @@
 import { Host } from "@noeta/config/host"
 import { type ConfigError, Settings } from "@noeta/config/settings"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Eager from "@noeta/runtime/eager"
 import { type Plugin, type Plugins, pluginLayer } from "@noeta/runtime/plugin"
 import { type Task, TurnFailure } from "@noeta/runtime/task"
@@ -60,15 +61,16 @@ const make = Effect.gen(function* () {
     limit: yield* maxRunning(settings)
   }
 
-  const toolsByCatalog = new WeakMap<Catalog, ReadonlyArray<Tool>>()
-  const toolsFor = (catalog: Catalog): ReadonlyArray<Tool> => {
-    let tools = toolsByCatalog.get(catalog)
-    if (!tools) {
-      const agents = catalog.agents.filter(({ rootOnly }) => !rootOnly)
-      toolsByCatalog.set(catalog, (tools = agents.length > 0 ? [agentTool(agents, wiring)] : []))
-    }
-    return tools
-  }
+  const toolsFor = weakMemo((catalog: Catalog): ReadonlyArray<Tool> => {
+    const agents = catalog.agents.filter(({ rootOnly }) => !rootOnly)
+    return agents.length > 0 ? [agentTool(agents, wiring)] : []
+  })
+
+  const reconcile = Effect.fnUntraced(function* (task: Task) {
+    yield* releaseOwnWorktree(task, states, wiring)
+    yield* settleEnded(task, wiring)
+    yield* grantSlots(task, wiring.limit)
+  })
 
   return {
     name: "subagents",
@@ -78,11 +80,10 @@ const make = Effect.gen(function* () {
         Eager.map(catalogFor(sources, task.state.config), toolsFor),
         ({ message }) => new TurnFailure({ code: "config_error", message })
       ),
-    reconcile: Effect.fnUntraced(function* (task) {
-      yield* releaseOwnWorktree(task, states, wiring)
-      yield* settleEnded(task, wiring)
-      yield* grantSlots(task, wiring.limit)
-    }),
+    reconcile: (task) => {
+      const { cancel, calls } = task.state
+      return cancel || calls.length > 0 || Object.keys(task.read(unsettled)).length > 0 ? reconcile(task) : Effect.void
+    },
     afterCompact: remindOfBackground
   } satisfies Plugin
 })

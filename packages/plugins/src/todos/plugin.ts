@@ -17,6 +17,7 @@ const list: Projection<{ readonly todos: ReadonlyArray<Todo>; readonly idleSteps
   name: "todos",
   version: 1,
   initial: { todos: [], idleSteps: 0 },
+  reads: ["ModelReplied", "Recorded"],
   reduce: (value, envelope) => {
     const { event } = envelope
     if (event.type === "ModelReplied")

@@ -29,11 +29,13 @@ export const known: Projection<Known> = {
   name: source,
   version: 3,
   initial: { names: [], told: "", deferred: [] },
+  reads: ["ModelReplied", "Recorded"],
   reduce: (value, { event }) => {
     if (event.type === "ModelReplied") {
+      const calls = event.content.filter((block) => block.type === "tool_call")
       return withNames(
         value,
-        event.content.flatMap((block) => (block.type === "tool_call" ? [block.name] : []))
+        calls.map(({ name }) => name)
       )
     }
     const told = Told.match(event)

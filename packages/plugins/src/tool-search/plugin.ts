@@ -1,9 +1,9 @@
 import { permitsTool } from "@noeta/protocol/task-config"
 import { clip } from "@noeta/protocol/text"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import { type Plugins, pluginLayer } from "@noeta/runtime/plugin"
 import type { Task } from "@noeta/runtime/task"
 import { type CallContext, defineTool, type Tool, ToolError } from "@noeta/runtime/tool"
-import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
@@ -40,37 +40,37 @@ const toolSearch: Tool = defineTool({
 })
 
 interface Offer {
-  readonly from: ReadonlyArray<Tool>
-  readonly known: Known
-  readonly named: ReadonlyArray<string> | undefined
-  readonly tools: ReadonlyArray<Tool>
   readonly note: string
   readonly deferred: ReadonlyArray<string>
+  /** The tools to send, once the model knows these. */
+  readonly given: (seen: Known) => ReadonlyArray<Tool>
 }
 
-const offerOf = (tools: ReadonlyArray<Tool>, seen: Known, named: ReadonlyArray<string> | undefined): Offer => {
-  // Without ToolSearch nothing could load them, so none is held back.
-  const deferred = tools.includes(toolSearch)
-    ? tools.filter((tool) => tool.deferred && !named?.includes(tool.name))
-    : []
-  const hidden = new Set(
-    deferred.length === 0 ? [toolSearch] : deferred.filter(({ name }) => !seen.names.includes(name))
-  )
-  const names = deferred.map(({ name }) => name)
-  return {
-    from: tools,
-    known: seen,
-    named,
-    tools: tools.filter((tool) => !hidden.has(tool)),
-    deferred: names.filter((name) => !name.startsWith("mcp__")),
-    note: names.length === 0 ? "" : `Deferred tools, to load with ToolSearch when you need them: ${listing(names)}`
-  }
-}
+/** A tool that the task's own list names is never held back. */
+const offerOf = weakMemo((tools: ReadonlyArray<Tool>) =>
+  weakMemo((named: ReadonlyArray<string>): Offer => {
+    // Without ToolSearch nothing could load them, so none is held back.
+    const deferred = tools.includes(toolSearch)
+      ? tools.filter((tool) => tool.deferred && !named.includes(tool.name))
+      : []
+    const without = (hidden: ReadonlyArray<Tool>): ReadonlyArray<Tool> => {
+      const all = new Set(hidden)
+      return tools.some((tool) => all.has(tool)) ? tools.filter((tool) => !all.has(tool)) : tools
+    }
+    const atFirst = without(deferred.length === 0 ? [toolSearch] : deferred)
+    const names = deferred.map(({ name }) => name)
+    return {
+      note: names.length === 0 ? "" : `Deferred tools, to load with ToolSearch when you need them: ${listing(names)}`,
+      deferred: names.filter((name) => !name.startsWith("mcp__")),
+      given: weakMemo((seen) => {
+        const unloaded = deferred.filter(({ name }) => !seen.names.includes(name))
+        return unloaded.length === deferred.length ? atFirst : without(unloaded)
+      })
+    }
+  })
+)
 
-/** By the tools that a task has recorded, which stay the same from step to step. */
-const offers = new WeakMap<object, Offer>()
-
-const sameTools = Arr.getEquivalence<Tool>((a, b) => a === b)
+const noNames: ReadonlyArray<string> = []
 
 /** Keeps the schemas of `deferred` tools out of requests until the model wants them. */
 export const toolSearchPlugin: Layer.Layer<never, never, Plugins> = pluginLayer({
@@ -79,20 +79,16 @@ export const toolSearchPlugin: Layer.Layer<never, never, Plugins> = pluginLayer(
   tools: [toolSearch],
   offer: (task, tools) => {
     const seen = task.read(known)
-    const named = task.state.config.restrictions?.tools
-    let offer = offers.get(task.state.tools)
-    if (offer?.known !== seen || offer.named !== named || !sameTools(offer.from, tools)) {
-      offers.set(task.state.tools, (offer = offerOf(tools, seen, named)))
-    }
+    const offer = offerOf(tools)(task.state.config.restrictions?.tools ?? noNames)
     return offer.note && offer.note !== seen.told
       ? Effect.as(
           Effect.zipRight(
             task.note(source, offer.note),
             task.record(Told.make({ told: offer.note, deferred: offer.deferred }))
           ),
-          offer.tools
+          offer.given(seen)
         )
-      : Effect.succeed(offer.tools)
+      : Effect.succeed(offer.given(seen))
   },
   afterCompact: (task) => {
     const { told } = task.read(known)

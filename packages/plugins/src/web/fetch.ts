@@ -4,7 +4,7 @@ import type { Task } from "@noeta/runtime/task"
 import { ToolError, type ToolResult } from "@noeta/runtime/tool"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { hostOf, policyOf } from "../permissions/policy.ts"
+import { callPolicyOf, hostOf } from "../permissions/call-rules.ts"
 import { attempt } from "./attempt.ts"
 import { download, maxBytes, targetOf } from "./download.ts"
 import { pageText } from "./page-text.ts"
@@ -27,7 +27,7 @@ const cache = new Map<string, Page>()
 
 const load = Effect.fnUntraced(function* ({ send, options, termsOf }: Wiring, task: Task, written: string) {
   const terms = yield* Effect.mapError(termsOf(task.state.config), ({ message }) => new ToolError({ message }))
-  const isNamed = policyOf(terms).allow.findHost(hostOf(written) ?? "") !== undefined
+  const isNamed = callPolicyOf(terms).allow.findHost(hostOf(written) ?? "") !== undefined
   const at = yield* Clock.currentTimeMillis
   return yield* attempt(`fetch ${clip(written, 300)}`, options.timeout_seconds, async (signal): Promise<Page> => {
     const got = await download(send, targetOf(written), isNamed, signal)

@@ -22,6 +22,7 @@ export const runs: Projection<ReadonlyArray<Run>> = {
   name: "workflow",
   version: 1,
   initial: [],
+  reads: ["TaskCreated", "InputTaken", "ToolFinished", "Recorded"],
   reduce: (value, { event }) => {
     const launch = Launched.match(event)
     if (launch) return [...value, runOf(launch)]

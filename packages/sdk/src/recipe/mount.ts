@@ -2,14 +2,18 @@ import type { AgentDefinition } from "@noeta/plugins/agents/definition"
 import { agentSource, type AgentSources, precedence } from "@noeta/plugins/agents/sources"
 import { patchConfig, permitsTool } from "@noeta/protocol/task-config"
 import { builtInNames, hostTools } from "@noeta/protocol/tool-names"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import { type Plugin, pluginLayer, Plugins } from "@noeta/runtime/plugin"
 import type { Task } from "@noeta/runtime/task"
+import type { Tool } from "@noeta/runtime/tool"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { mountTools } from "../tools/effect-tool.ts"
 import type { CompiledAgent, CompiledAgents } from "./compile.ts"
 import type { Recipe } from "./options.ts"
 import { sdkPluginName } from "./sdk-tasks.ts"
+
+const none: ReadonlyArray<never> = []
 
 const suppliedByHost: ReadonlyArray<string> = [...hostTools, "ToolSearch", "StructuredOutput"]
 
@@ -77,20 +81,27 @@ const recipePlugin = (agents: CompiledAgents): Plugin => {
       const config = patchConfig(draft.config, { extensions, restrictions: { plugins: [sdkPluginName] } })
       return Effect.succeed({ ...draft, config })
     },
-    tools: ({ state }) => Effect.succeed(byName.get(state.agent)?.tools ?? []),
+    tools: ({ state }) => Effect.succeed(byName.get(state.agent)?.tools ?? none),
     guard: (task, action) => byName.get(task.state.agent)?.guard(task, action) ?? Effect.succeed(undefined)
   }
 }
 
 const withheldFrom = ({ state }: Task): ReadonlyArray<string> =>
-  (state.config.extensions?.[sdkPluginName] as { withheld?: ReadonlyArray<string> } | undefined)?.withheld ?? []
+  (state.config.extensions?.[sdkPluginName] as { withheld?: ReadonlyArray<string> } | undefined)?.withheld ?? none
+
+const without = weakMemo((names: ReadonlyArray<string>) =>
+  weakMemo((tools: ReadonlyArray<Tool>) => tools.filter(({ name }) => !names.includes(name)))
+)
 
 /** A task's limits bind its children too, so they leave room for the sub-agents' tools. This keeps those from the task itself. */
 const withholding: Plugin = {
   name: "sdk-withholding",
   // Before the deferred tools are listed.
   order: -10,
-  offer: (task, tools) => Effect.succeed(tools.filter(({ name }) => !withheldFrom(task).includes(name))),
+  offer: (task, tools) => {
+    const withheld = withheldFrom(task)
+    return Effect.succeed(withheld.length === 0 ? tools : without(withheld)(tools))
+  },
   guard: (task, action) =>
     Effect.succeed(
       action.type === "tool" && withheldFrom(task).includes(action.tool.name)

@@ -24,6 +24,7 @@ export const history: Projection<History> = {
   name: "permissions/history",
   version: 1,
   initial: { said: [], blocksInARow: 0, blocks: 0 },
+  reads: ["InputTaken", "Recorded"],
   reduce(value, { event }) {
     if (event.type === "InputTaken") {
       const added = event.items.flatMap((item) =>
