@@ -116,6 +116,12 @@ const make = Effect.fnUntraced(function* (options: RemoteOptions) {
       ),
     read,
     watch,
+    // Like a watch, it outlasts any number of lost connections.
+    rest: (request) =>
+      Effect.zipRight(ready, Effect.flatten(checked(() => client.rest(request)))).pipe(
+        Effect.retry({ while: isLoss }),
+        Effect.mapError(toTasksError)
+      ),
     pending: (taskId) => call(() => client.pending({ taskId })),
     content: (hash) => call(() => client.content({ hash })),
     commands: (cwd) => call(() => client.commands({ cwd })),

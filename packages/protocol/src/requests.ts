@@ -1,7 +1,9 @@
 import * as Schema from "effect/Schema"
+import { Envelope } from "./event.ts"
 import { Answer, MessageItem } from "./inbox.ts"
 import { TextBlock } from "./message.ts"
 import { ConfigPatch } from "./task-config.ts"
+import { TaskRow } from "./task-row.ts"
 
 const { optional } = Schema
 const taskId = Schema.String
@@ -91,6 +93,14 @@ export type WatchRequest = typeof WatchRequest.Type
 /** The item is durable. It has been acted on once an `InputTaken` has `through >= inboxSeq`. */
 export const Receipt = Schema.Struct({ inboxSeq: Schema.Number })
 export type Receipt = typeof Receipt.Type
+
+/** A task with a background job looks the same before and after a post, so pass the post's `receipt`. */
+export const RestRequest = Schema.Struct({ taskId, receipt: optional(Receipt) })
+export type RestRequest = typeof RestRequest.Type
+
+/** `events` are the last of the log, up to `row.lastSeq`, as far as the host had them at hand. There may be none. */
+export const Rest = Schema.Struct({ row: TaskRow, events: Schema.Array(Envelope) })
+export type Rest = typeof Rest.Type
 
 export const CommandInfo = Schema.Struct({
   name: Schema.String,

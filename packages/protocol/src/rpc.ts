@@ -30,6 +30,7 @@ export const TasksRpc = RpcGroup.make(
   Rpc.make("listChanges", { payload: {}, success: Schema.Null, error, stream: true }),
   Rpc.make("read", { payload: Request.ReadRequest, success: Schema.Array(Envelope), error }),
   Rpc.make("watch", { payload: Request.WatchRequest, success: Update, error, stream: true }),
+  Rpc.make("rest", { payload: Request.RestRequest, success: Request.Rest, error }),
   Rpc.make("pending", { payload: { taskId: optional(Text) }, success: Schema.Array(PendingRequest), error }),
   Rpc.make("content", {
     payload: { hash: Text },

@@ -40,6 +40,9 @@ export const TaskRow = Schema.Struct({
 })
 export type TaskRow = typeof TaskRow.Type
 
+/** The most rows that one list gives, and so the most tasks of a tree that a client follows. */
+export const maxListed = 10_000
+
 /** Rows come most recently updated first, 100 at a time unless `limit` says otherwise. */
 export const TaskFilter = Schema.Struct({
   rootId: optional(Schema.String),
@@ -55,7 +58,7 @@ export const TaskFilter = Schema.Struct({
   search: optional(Schema.String),
   /** The last row of the page before. */
   before: optional(Schema.Struct({ updatedAt: Schema.Number, id: Schema.String })),
-  limit: optional(Schema.Int.pipe(Schema.between(1, 10_000)))
+  limit: optional(Schema.Int.pipe(Schema.between(1, maxListed)))
 })
 export type TaskFilter = typeof TaskFilter.Type
 

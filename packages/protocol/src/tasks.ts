@@ -33,6 +33,8 @@ export interface TasksApi {
   readonly read: (request: Request.ReadRequest) => Call<ReadonlyArray<Envelope>>
   /** Past events, then live ones: each once, in order. It ends when every task that it follows has ended. */
   readonly watch: (request: Request.WatchRequest) => Stream.Stream<Update, TasksError>
+  /** Waits until the task has acted on what was posted to it, and waits or has ended. A fault of its host fails it. */
+  readonly rest: (request: Request.RestRequest) => Call<Request.Rest>
   /** What waits for a person in the tree of this task, or in every task. */
   readonly pending: (taskId?: string) => Call<ReadonlyArray<PendingRequest>>
   readonly content: (hash: string) => Call<{ readonly mediaType: string; readonly bytes: Uint8Array }>

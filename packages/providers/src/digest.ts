@@ -12,15 +12,16 @@ export const sharedLength = (a: ReadonlyArray<unknown>, b: ReadonlyArray<unknown
 }
 
 /** Remembers a function's result for as long as its argument lives. */
-export const weakMemo = <K extends object, V>(compute: (key: K) => V): ((key: K) => V) => {
+export const weakMemo = <K extends object, V extends {}>(compute: (key: K) => V): ((key: K) => V) => {
   const results = new WeakMap<K, V>()
   return (key) => {
-    if (!results.has(key)) results.set(key, compute(key))
-    return results.get(key) as V
+    let result = results.get(key)
+    if (result === undefined) results.set(key, (result = compute(key)))
+    return result
   }
 }
 
-/** The same JSON whatever order the keys were made in, as a live value and its stored copy may differ in that. */
+/** The same JSON whatever order the keys were made in. */
 export const canonicalJson = (value: unknown): string =>
   JSON.stringify(value, (_, field: unknown) =>
     typeof field === "object" && field !== null && !Array.isArray(field)

@@ -2,7 +2,7 @@ import type { Message } from "@noeta/protocol/message"
 import type { ModelInfo } from "@noeta/protocol/model"
 import type { ModelReply, ModelRequest, ProviderApi, ProviderError, ReplyDelta } from "@noeta/runtime/provider"
 import * as Effect from "effect/Effect"
-import { canonicalJson, chain, sharedLength, weakMemo } from "./digest.ts"
+import { chain, sharedLength, weakMemo } from "./digest.ts"
 
 export type Complete = (
   request: ModelRequest,
@@ -18,7 +18,8 @@ export interface InProcessOptions {
   readonly models?: ReadonlyArray<string> | undefined
 }
 
-const digestOf = weakMemo((part: object) => chain("", canonicalJson(part)))
+// A store gives an event back with its keys in their first order, so a rebuilt request has the same JSON.
+const digestOf = weakMemo((part: object) => chain("", JSON.stringify(part)))
 
 /** The messages last seen in the conversation that starts with this one, and the digest up to each. */
 const trailOf = weakMemo((_first: Message) => ({ messages: [] as Array<Message>, digests: [] as Array<string> }))
@@ -27,10 +28,10 @@ const conversationDigest = (messages: ReadonlyArray<Message>): string => {
   if (!messages[0]) return ""
   const trail = trailOf(messages[0])
   const shared = sharedLength(trail.messages, messages)
-  trail.messages.length = trail.digests.length = shared
-  for (const message of messages.slice(shared)) {
-    trail.messages.push(message)
-    trail.digests.push(chain(trail.digests.at(-1) ?? "", canonicalJson(message)))
+  if (shared < trail.messages.length) trail.messages.length = trail.digests.length = shared
+  for (let index = shared; index < messages.length; index++) {
+    trail.messages.push(messages[index]!)
+    trail.digests.push(chain(trail.digests.at(-1) ?? "", JSON.stringify(messages[index])))
   }
   return trail.digests.at(-1) ?? ""
 }
@@ -51,16 +52,15 @@ export const inProcessProvider = (complete: Complete, options: InProcessOptions 
     defaultModel: options.models?.[0] ?? options.name ?? "default",
     resolve: (id) => Effect.sync(() => describe(id)),
     models: Effect.sync(() => (options.models ?? []).map(describe)),
-    prepare: (request) =>
-      Effect.sync(() => {
-        const { model, system, tools, messages, effort, thinking, maxOutputTokens } = request
-        const settings = { model: model.id, effort, thinking, maxOutputTokens }
-        return {
-          digest: chain(digestOf(system) + digestOf(tools) + conversationDigest(messages), JSON.stringify(settings)),
-          body: () => Buffer.from(canonicalJson({ ...settings, system, tools, messages })),
-          send: (onDelta) => Effect.suspend(() => complete(request, onDelta))
-        }
+    prepare: (request) => {
+      const { model, system, tools, messages, effort, thinking, maxOutputTokens } = request
+      const settings = { model: model.id, effort, thinking, maxOutputTokens }
+      return Effect.succeed({
+        digest: chain(digestOf(system) + digestOf(tools) + conversationDigest(messages), JSON.stringify(settings)),
+        body: () => Buffer.from(JSON.stringify({ ...settings, system, tools, messages })),
+        send: (onDelta) => Effect.suspend(() => complete(request, onDelta))
       })
+    }
   }
 }
 

@@ -6,11 +6,12 @@ import type { Draft, Plugin } from "./plugin.ts"
 import { storedConfig } from "./stored-text.ts"
 
 /** Lets every plugin complete, or refuse, a task that is about to exist. */
-export const completeDraft = (
+export const completeDraft: (
   plugins: ReadonlyArray<Plugin>,
   draft: Draft,
   requested: ConfigPatch
-): Effect.Effect<Draft, InvalidRequest> =>
-  Effect.reduce(pluginsWith(plugins, "onCreate"), draft, (next, { onCreate }) => onCreate!(next, requested)).pipe(
-    Effect.map((complete) => ({ ...complete, config: storedConfig(plugins, complete.config) }))
-  )
+) => Effect.Effect<Draft, InvalidRequest> = Effect.fnUntraced(function* (plugins, first, requested) {
+  let draft = first
+  for (const { onCreate } of pluginsWith(plugins, "onCreate")) draft = yield* onCreate!(draft, requested)
+  return { ...draft, config: storedConfig(plugins, draft.config) }
+})

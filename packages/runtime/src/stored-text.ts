@@ -1,11 +1,12 @@
 import { type ContentBlock, text } from "@noeta/protocol/message"
 import type { ConfigPatch } from "@noeta/protocol/task-config"
 import { wellFormed } from "@noeta/protocol/text"
+import { pluginsWith } from "./hooks.ts"
 import type { Plugin } from "./plugin.ts"
 
 /** Text from outside, as it may enter the log: well-formed, and without what any plugin redacts. */
 export const storedText = (plugins: ReadonlyArray<Plugin>, given: string): string =>
-  wellFormed(plugins.reduce((rest, { redact }) => redact?.(rest) ?? rest, given))
+  wellFormed(pluginsWith(plugins, "redact").reduce((rest, { redact }) => redact!(rest) ?? rest, given))
 
 export const storedBlocks = (
   plugins: ReadonlyArray<Plugin>,

@@ -22,9 +22,13 @@ export const check = (name: string, schema: Schema.Schema.AnyNoContext, value: u
 
 /** Runs code that checks options, with its complaint as a typed failure. */
 export const checking = <A>(evaluate: () => A): Effect.Effect<A, InvalidOptionsError> =>
-  Effect.catchAllDefect(Effect.sync(evaluate), (defect) =>
-    defect instanceof InvalidOptionsError ? Effect.fail(defect) : Effect.die(defect)
-  )
+  Effect.suspend(() => {
+    try {
+      return Effect.succeed(evaluate())
+    } catch (error) {
+      return error instanceof InvalidOptionsError ? Effect.fail(error) : Effect.die(error)
+    }
+  })
 
 /** Any value for which `test` holds. The message never quotes the value, which may hold a key. */
 export const satisfying = (expected: string, test: (value: any) => unknown): Schema.Schema<unknown> =>

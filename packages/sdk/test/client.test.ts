@@ -143,7 +143,9 @@ describe("waits", () => {
     const [settings, cwd] = [{ hostConfig: storage.config }, scratch()]
     const signals: Array<AbortSignal> = []
     let bothRun = () => {}
-    const hang = (_: unknown, { signal }: sdk.ToolContext) => new Promise(() => signals.push(signal) === 2 && bothRun())
+    // A wrapper that spreads the context keeps its signal.
+    const hang = (_: unknown, context: sdk.ToolContext) =>
+      new Promise(() => signals.push({ ...context }.signal) === 2 && bothRun())
     const tools = (invoke: any) => [simpleTool("safe", invoke, { retrySafe: true }), simpleTool("once", invoke)]
     const before = clientWith(
       ({ messages }) => call(textSent({ system: [], messages } as any).includes("=safe") ? "safe" : "once"),

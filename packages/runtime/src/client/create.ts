@@ -9,6 +9,7 @@ import { Chance } from "../chance.ts"
 import { ContentStore } from "../content-store.ts"
 import { Dispatcher } from "../dispatcher.ts"
 import { EventLog } from "../event-log.ts"
+import { pluginsWith } from "../hooks.ts"
 import { completeDraft } from "../new-task.ts"
 import { type Plugin, Plugins, pluginsAt } from "../plugin.ts"
 import { TaskStates } from "../task-states.ts"
@@ -29,17 +30,14 @@ const idOfKey = (key: string): Effect.Effect<string> =>
     Encoding.encodeHex(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(key)), 0, 16))
   )
 
-export const checkedConfig = (
+export const checkedConfig: (
   plugins: ReadonlyArray<Plugin>,
   patch: ConfigPatch
-): Effect.Effect<ConfigPatch, InvalidRequest> =>
-  Effect.tap(validated(ConfigPatch, patch), () =>
-    Effect.forEach(
-      plugins.flatMap(({ checkConfig }) => checkConfig ?? []),
-      (check) => check(patch),
-      { discard: true }
-    )
-  )
+) => Effect.Effect<ConfigPatch, InvalidRequest> = Effect.fnUntraced(function* (plugins, patch) {
+  const checked = yield* validated(ConfigPatch, patch)
+  for (const { checkConfig } of plugins) if (checkConfig) yield* checkConfig(patch)
+  return checked
+})
 
 export const makeCreate: (
   defaults: TaskDefaults
@@ -63,12 +61,12 @@ export const makeCreate: (
       }
       const source = request.fork && (yield* states.load(request.fork.taskId, request.fork.through))
       // The host's own plugins judge a directory before any plugin is loaded from it.
-      const hostWide = plugins.all().filter(({ serves }) => !serves)
+      const hostWide = pluginsWith(plugins.all(), "checkConfig").filter(({ serves }) => !serves)
       const patch = yield* checkedConfig(hostWide, request.config ?? {})
       const { model, ...config } = patchConfig(source?.config ?? defaults.config, patch)
       if (!model) return yield* new InvalidRequest({ message: "no model configured" })
       const serving = yield* pluginsAt(plugins, config.cwd)
-      for (const { serves, checkConfig } of serving) if (serves && checkConfig) yield* checkConfig(patch)
+      for (const { serves, checkConfig } of pluginsWith(serving, "checkConfig")) if (serves) yield* checkConfig!(patch)
       const draft = yield* completeDraft(
         serving,
         {

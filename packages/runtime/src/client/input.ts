@@ -2,6 +2,7 @@ import { InvalidRequest, invalidRequest, type StoreError } from "@noeta/protocol
 import { type ContentBlock, text } from "@noeta/protocol/message"
 import type { ImageInput, Input } from "@noeta/protocol/requests"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
 import * as ParseResult from "effect/ParseResult"
 import type * as Schema from "effect/Schema"
@@ -15,7 +16,7 @@ const maxImages = 100
 
 /** Whatever a client sends is stored, and one bad value would make the log unreadable. */
 export const validated = <A>(schema: Schema.Schema<A>, value: A): Effect.Effect<A, InvalidRequest> =>
-  Effect.mapError(ParseResult.validate(schema)(value), invalidRequest)
+  Either.match(ParseResult.validateEither(schema)(value), { onLeft: invalidRequest, onRight: Effect.succeed })
 
 /** A client's input as message content, with its images checked and staged. */
 export const toContent: (

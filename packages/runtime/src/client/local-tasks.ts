@@ -1,6 +1,7 @@
 import { Conflict, InvalidRequest } from "@noeta/protocol/errors"
 import { Answer, type InboxItem } from "@noeta/protocol/inbox"
 import { messageIdOf } from "@noeta/protocol/requests"
+import { maxListed } from "@noeta/protocol/task-row"
 import { Tasks, type TasksApi } from "@noeta/protocol/tasks"
 import { wellFormed } from "@noeta/protocol/text"
 import * as Effect from "effect/Effect"
@@ -18,9 +19,8 @@ import type { TaskStates } from "../task-states.ts"
 import { checkedConfig, makeCreate, type TaskDefaults } from "./create.ts"
 import { toContent, validated } from "./input.ts"
 import { listChanges } from "./list-changes.ts"
+import { makeRest } from "./rest.ts"
 import { makeWatch } from "./watch.ts"
-
-const maxRows = 10_000
 
 const make = Effect.fnUntraced(function* (defaults: TaskDefaults) {
   const [log, store, dispatcher, plugins, provider] = yield* Effect.all([
@@ -92,9 +92,10 @@ const make = Effect.fnUntraced(function* (defaults: TaskDefaults) {
     read: ({ taskId, after = 0, limit = Number.MAX_SAFE_INTEGER }) =>
       Effect.tap(log.read(taskId, after, limit), (events) => (events.length > 0 ? Effect.void : log.get(taskId))),
     watch: yield* makeWatch,
+    rest: yield* makeRest,
     pending: Effect.fnUntraced(function* (taskId) {
       const rootId = taskId === undefined ? undefined : (yield* log.get(taskId)).rootId
-      return (yield* log.list({ rootId, pending: true, limit: maxRows })).toReversed().flatMap((row) => row.pending)
+      return (yield* log.list({ rootId, pending: true, limit: maxListed })).toReversed().flatMap((row) => row.pending)
     }),
     content: (hash) =>
       Effect.flatMap(

@@ -22,9 +22,10 @@ export const makeOpenReplies = (): OpenReplies => {
   const extend = ({ taskId, rootId, afterSeq, update }: LiveNotice): void => {
     if (update.type !== "delta" || !("index" in update.delta) || afterSeq === undefined) return
     const { delta } = update
-    if (replies.get(taskId)?.afterSeq !== afterSeq) replies.set(taskId, { rootId, afterSeq, blocks: new Map() })
-    const { blocks } = replies.get(taskId)!
-    blocks.set(delta.index, { ...delta, text: (blocks.get(delta.index)?.text ?? "") + delta.text })
+    let reply = replies.get(taskId)
+    if (reply?.afterSeq !== afterSeq) replies.set(taskId, (reply = { rootId, afterSeq, blocks: new Map() }))
+    const earlier = reply.blocks.get(delta.index)
+    reply.blocks.set(delta.index, earlier ? { ...delta, text: earlier.text + delta.text } : delta)
   }
 
   return {

@@ -1,5 +1,5 @@
 import type { Cursor } from "@noeta/protocol/requests"
-import type { TaskRow } from "@noeta/protocol/task-row"
+import { maxListed, type TaskRow } from "@noeta/protocol/task-row"
 import type { TasksApi } from "@noeta/protocol/tasks"
 import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
@@ -8,10 +8,9 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { EventLog } from "../event-log.ts"
 import { TaskStates } from "../task-states.ts"
+import { makeAudience } from "./audience.ts"
 import { type Follower, makeFollower } from "./follower.ts"
 import { makeOpenReplies } from "./open-replies.ts"
-
-const maxTreeSize = 10_000
 
 /** `top` and the rows below it, parents first. */
 const descendants = (top: TaskRow, tree: ReadonlyArray<TaskRow>): ReadonlyArray<TaskRow> => {
@@ -27,17 +26,16 @@ const descendants = (top: TaskRow, tree: ReadonlyArray<TaskRow>): ReadonlyArray<
   return found
 }
 
-/** One listener on the log serves every watcher, and a notice costs only the watchers of its own tree. */
+/** One listener on the log serves every watcher. */
 export const makeWatch: Effect.Effect<TasksApi["watch"], never, EventLog | TaskStates | Scope.Scope> = Effect.gen(
   function* () {
     const log = yield* EventLog
     const states = yield* TaskStates
-    const byRoot = new Map<string, Set<Follower>>()
+    const watchers = makeAudience("rootId")
     const replies = makeOpenReplies()
     yield* log.listen((notice) => {
       replies.hear(notice)
-      const trees = notice.type === "resync" ? byRoot.values() : [byRoot.get(notice.rootId) ?? []]
-      for (const followers of trees) for (const follower of followers) follower.push(notice)
+      watchers.tell(notice)
     })
 
     const subscribe = (
@@ -48,10 +46,9 @@ export const makeWatch: Effect.Effect<TasksApi["watch"], never, EventLog | TaskS
       Effect.acquireRelease(
         Effect.sync(() => {
           replies.missedBy(rootId, after).forEach(follower.push)
-          byRoot.set(rootId, (byRoot.get(rootId) ?? new Set()).add(follower))
+          return watchers.add(rootId, follower.push)
         }),
-        () =>
-          Effect.sync(() => byRoot.get(rootId)?.delete(follower) && !byRoot.get(rootId)?.size && byRoot.delete(rootId))
+        (leave) => Effect.sync(leave)
       )
 
     return (request) =>
@@ -63,7 +60,7 @@ export const makeWatch: Effect.Effect<TasksApi["watch"], never, EventLog | TaskS
           yield* states.keepWarm(rootId)
           // Read after subscribing, so that no commit falls between the two.
           const row = yield* log.get(request.taskId)
-          follower.start(request.tree ? descendants(row, yield* log.list({ rootId, limit: maxTreeSize })) : [row])
+          follower.start(request.tree ? descendants(row, yield* log.list({ rootId, limit: maxListed })) : [row])
           return Stream.repeatEffectChunkOption(
             Effect.flatMap(Effect.asSomeError(follower.pull), (updates) =>
               updates.length > 0 ? Effect.succeed(Chunk.unsafeFromArray(updates)) : Effect.fail(Option.none())

@@ -1,9 +1,9 @@
 import type { TasksError } from "@noeta/protocol/errors"
 import type { Envelope } from "@noeta/protocol/event"
-import type { TaskRow } from "@noeta/protocol/task-row"
+import { maxListed, type TaskRow } from "@noeta/protocol/task-row"
 import { Tasks } from "@noeta/protocol/tasks"
 import * as Effect from "effect/Effect"
-import { cursorAt, maxTreeSize } from "./outcome.ts"
+import { cursorAt } from "./outcome.ts"
 import type { Call } from "./turns.ts"
 
 const pollInterval = "250 millis"
@@ -14,7 +14,7 @@ export const pollingFeed: (publish: (envelope: Envelope) => void) => Call<Effect
     const tasks = yield* Tasks
     // A running task's row does not move to the front with each commit.
     const rowsSince = Effect.fnUntraced(function* (time: number): Effect.fn.Return<Array<TaskRow>, TasksError> {
-      const rows = [...(yield* tasks.list({ status: "running", limit: maxTreeSize }))]
+      const rows = [...(yield* tasks.list({ status: "running", limit: maxListed }))]
       for (let before: TaskRow | undefined; ;) {
         const page = yield* tasks.list({ before: before && { id: before.id, updatedAt: before.updatedAt } })
         rows.push(...page)

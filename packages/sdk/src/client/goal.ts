@@ -69,7 +69,9 @@ const imageInput = (image: ImageBlock): Effect.Effect<ImageInput, TasksError, Ta
 }
 
 export const inputOf = ({ goal, images = [] }: GoalRequest): Effect.Effect<Input, TasksError, Tasks> =>
-  Effect.map(Effect.forEach(images, imageInput), (blocks) => [text(goal), ...blocks])
+  images.length === 0
+    ? Effect.succeed(goal)
+    : Effect.map(Effect.forEach(images, imageInput), (blocks) => [text(goal), ...blocks])
 
 export const settingsOf = ({ modelSelector, permissionMode, effort, enabledMcp }: GoalRequest): ConfigPatch =>
   Object.fromEntries(

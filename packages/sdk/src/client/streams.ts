@@ -1,12 +1,12 @@
 import type { TasksError } from "@noeta/protocol/errors"
 import type { Receipt, WatchRequest } from "@noeta/protocol/requests"
-import type { TaskRow } from "@noeta/protocol/task-row"
+import { maxListed, type TaskRow } from "@noeta/protocol/task-row"
 import { Tasks } from "@noeta/protocol/tasks"
 import type { Update } from "@noeta/protocol/update"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import type { GoalRequest, StartRequest } from "./goal.ts"
-import { cursorAt, maxTreeSize, type Outcome } from "./outcome.ts"
+import { cursorAt, type Outcome } from "./outcome.ts"
 import type { Refusal } from "./terms.ts"
 import { type Call, createTask, outcomeOf, postGoal } from "./turns.ts"
 
@@ -35,7 +35,7 @@ export const watch = (
 const follow = ({ id, rootId, lastSeq }: TaskRow, post: Call<Receipt, Refusal>, skipThrough: number): TurnStream =>
   Stream.unwrap(
     Effect.gen(function* () {
-      const tree = yield* (yield* Tasks).list({ rootId, limit: maxTreeSize })
+      const tree = yield* (yield* Tasks).list({ rootId, limit: maxListed })
       const isLive = yield* Effect.makeLatch()
       let seen = 0
       let last: Extract<TurnUpdate, { type: "outcome" }> | undefined

@@ -13,7 +13,9 @@ export type Call<A, E = never> = Effect.Effect<A, TasksError | E, Tasks>
 
 /** `settle`, with the answer in the shape that this client expects. */
 export const outcomeOf = (...args: Parameters<typeof settle>): Call<Outcome> =>
-  Effect.flatMap(Effect.all([Terms, settle(...args)]), ([{ answer }, outcome]) => withDecodedAnswer(answer, outcome))
+  Effect.flatMap(settle(...args), (outcome) =>
+    Effect.flatMap(Terms, ({ answer }) => withDecodedAnswer(answer, outcome))
+  )
 
 export const createTask: (
   given: StartRequest,
@@ -23,7 +25,7 @@ export const createTask: (
   yield* checking(() => check("request", StartShape, given))
   const request = yield* terms.admit(given)
   const { taskId: id, agent, key, workspaceDir: cwd } = request
-  const config = { ...terms.config, ...options?.config, ...settingsOf(request), cwd }
+  const config = { cwd, ...terms.config, ...options?.config, ...settingsOf(request) }
   const input = yield* inputOf(request)
   return {
     input,

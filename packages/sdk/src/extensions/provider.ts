@@ -1,7 +1,8 @@
 import type { ContentRef } from "@noeta/protocol/message"
 import { type ModelInfo, noUsage } from "@noeta/protocol/model"
-import { emitDeltas, inProcessProvider } from "@noeta/providers/in-process"
+import { type Complete, emitDeltas, inProcessProvider } from "@noeta/providers/in-process"
 import { fatal } from "@noeta/providers/wire/errors"
+import * as Eager from "@noeta/runtime/eager"
 import {
   type ModelReply,
   type ModelRequest,
@@ -10,7 +11,7 @@ import {
   type ReplyDelta
 } from "@noeta/runtime/provider"
 import * as Effect from "effect/Effect"
-import { type Awaitable, callingWithSignal, describeError } from "./context.ts"
+import { type Awaitable, callNow, callWithSignal, describeError } from "./context.ts"
 
 export interface LLMRequest extends Omit<ModelRequest, "loadContent"> {
   readonly signal: AbortSignal
@@ -46,26 +47,29 @@ const toReply = (response: LLMResponse): ModelReply => {
   return { content, usage, costUsd, stopReason: stopReason ?? (calls ? "tool_use" : "end_turn") }
 }
 
+const toProviderError = (error: unknown): ProviderError =>
+  error instanceof ProviderError ? error : fatal("bad_request", describeError(error))
+
 export const toProviderApi = (provider: AnyProvider): ProviderApi => {
   if ("prepare" in provider) return provider
   const { name = "custom", models, modelInfo } = provider
-  const complete = async (request: LLMRequest, onDelta: (delta: ReplyDelta) => void): Promise<ModelReply> => {
-    if ("completeStreaming" in provider) return toReply(await provider.completeStreaming(request, onDelta))
-    const reply = toReply(await provider.complete(request))
-    emitDeltas(reply, onDelta)
-    return reply
+  const streams = "completeStreaming" in provider
+  const complete: Complete = (request, onDelta) => {
+    const loadContent: LLMRequest["loadContent"] = (ref) => Effect.runPromise(request.loadContent(ref))
+    const responding = callWithSignal({ ...request, loadContent }, (given) =>
+      streams ? provider.completeStreaming(given, onDelta) : provider.complete(given)
+    )
+    const accept = (response: LLMResponse): ModelReply => {
+      const reply = toReply(response)
+      if (!streams) emitDeltas(reply, onDelta)
+      return reply
+    }
+    return Eager.mapError(
+      Eager.flatMap(responding, (response) => callNow(() => accept(response))),
+      toProviderError
+    )
   }
-  const api = inProcessProvider(
-    (request, onDelta) =>
-      Effect.mapError(
-        callingWithSignal(
-          { ...request, loadContent: (ref: ContentRef) => Effect.runPromise(request.loadContent(ref)) },
-          (given) => complete(given, onDelta)
-        ),
-        (error) => (error instanceof ProviderError ? error : fatal("bad_request", describeError(error)))
-      ),
-    { name, models, model: { priced: false, ...modelInfo } }
-  )
+  const api = inProcessProvider(complete, { name, models, model: { priced: false, ...modelInfo } })
   return {
     ...api,
     resolve: (model) =>

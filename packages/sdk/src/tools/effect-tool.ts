@@ -1,5 +1,6 @@
 import type { StoreError } from "@noeta/protocol/errors"
 import type { ContentRef } from "@noeta/protocol/message"
+import * as Eager from "@noeta/runtime/eager"
 import type { Verdict } from "@noeta/runtime/guards"
 import { type Plugin, pluginLayer, type Plugins } from "@noeta/runtime/plugin"
 import { type CallContext, type Tool as RuntimeTool, ToolError } from "@noeta/runtime/tool"
@@ -10,7 +11,7 @@ import type * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import * as Tracer from "effect/Tracer"
 import { Callback, check, fields, satisfying } from "../check.ts"
-import { type Contract, contractOf } from "../contract.ts"
+import { asStored, type Contract, contractOf } from "../contract.ts"
 import { describeError } from "../extensions/context.ts"
 import { optionalMetadata, requiredMetadata, type ToolMetadata } from "./metadata.ts"
 import { resultOfWake, type ToolReturn, toRuntimeResult } from "./result.ts"
@@ -69,15 +70,17 @@ const toRuntimeTool = (definition: EffectTool<any, any, never>): RuntimeTool => 
     readOnly,
     retrySafe,
     decode: (input) =>
-      Effect.mapError(
+      Eager.mapError(
         // The original belongs to the log, and a tool may change what it is given.
-        contract.decode(structuredClone(input)),
+        contract.decode(asStored(input)),
         (issues) => new ToolError({ message: `Invalid input for ${name}: ${issues}` })
       ),
     run: (input, context) =>
-      run(input, callContext(context)).pipe(
-        Effect.mapError((error) => new ToolError({ message: onError(error) })),
-        Effect.flatMap((returned) => toRuntimeResult(context.task, returned))
+      Effect.suspend(() =>
+        Eager.flatMap(
+          Eager.mapError(run(input, callContext(context)), (error) => new ToolError({ message: onError(error) })),
+          (returned) => toRuntimeResult(context.task, returned)
+        )
       ),
     resume: (_input, _context, wake, memo) => Effect.succeed(resultOfWake(wake, memo))
   }

@@ -1,12 +1,11 @@
 import type { ContentRef } from "@noeta/protocol/message"
 import type { JsonObject } from "@noeta/protocol/model"
 import * as Effect from "effect/Effect"
-import * as Runtime from "effect/Runtime"
 import * as Schema from "effect/Schema"
 import { Callback, check, fields, satisfying, Text } from "../check.ts"
 import { contractOf, type Infer, type ObjectSchema } from "../contract.ts"
 import { InvalidOptionsError } from "../errors.ts"
-import { callingWithSignal } from "../extensions/context.ts"
+import { callWithSignal } from "../extensions/context.ts"
 import type { EffectTool, ToolCallContext } from "./effect-tool.ts"
 import { isLegalName, optionalMetadata, requiredMetadata, type ToolMetadata } from "./metadata.ts"
 import type { ToolReturn } from "./result.ts"
@@ -42,12 +41,11 @@ export const toEffectTool = (field: string, definition: Tool): EffectTool<unknow
   return {
     ...metadata,
     contract: contractOf(`${field}.inputSchema`, inputSchema, jsonSchema),
-    run: (input, context) =>
-      Effect.flatMap(Effect.runtime(), (runtime) => {
-        const putContent: ToolContext["putContent"] = (content, mediaType) =>
-          Runtime.runPromise(runtime, context.putContent(Buffer.from(content), mediaType))
-        return callingWithSignal({ ...context, putContent }, (given) => definition.invoke(input, given))
-      })
+    run: (input, context) => {
+      const putContent: ToolContext["putContent"] = (content, mediaType) =>
+        Effect.runPromise(context.putContent(Buffer.from(content), mediaType))
+      return callWithSignal({ ...context, putContent }, (given) => definition.invoke(input, given))
+    }
   }
 }
 

@@ -1,5 +1,5 @@
 import type { StoreError } from "@noeta/protocol/errors"
-import { type ContentRef, text } from "@noeta/protocol/message"
+import { type ContentBlock, type ContentRef, text } from "@noeta/protocol/message"
 import type { Wake } from "@noeta/runtime/state"
 import type { Task } from "@noeta/runtime/task"
 import type { Park, ToolResult as RuntimeResult } from "@noeta/runtime/tool"
@@ -45,21 +45,27 @@ const asResult = (returned: unknown): ToolResult => {
   return isResult ? returned : { success: (returned as ToolResult).success !== false, output: returned }
 }
 
-export const toRuntimeResult: (task: Task, returned: ToolReturn) => Effect.Effect<RuntimeResult | Park, StoreError> =
-  Effect.fnUntraced(function* (task, returned) {
-    const park = (returned as Partial<Park> | undefined)?.park
-    if (park?.on) {
-      const isValid = !("until" in park) || park.until === undefined || Number.isFinite(park.until)
-      return isValid
-        ? { park, memo: park.on }
-        : { content: "The tool asked to wait until an invalid time.", isError: true }
-    }
-    const { success, output, outputRef, artifacts = [] } = asResult(returned)
-    const stored = output === undefined && outputRef && new TextDecoder().decode(yield* task.loadContent(outputRef))
-    const images = artifacts.filter(({ mediaType }) => /^image\/(png|jpeg|gif|webp)$/.test(mediaType))
-    return {
-      content: [text(stored || asText(output)), ...images.map((ref) => ({ type: "image", ref }) as const)],
-      isError: success === false,
-      meta: outputRef || artifacts.length > 0 ? { outputRef, artifacts } : undefined
-    }
-  })
+const parked = (park: Park["park"]): RuntimeResult | Park =>
+  !("until" in park) || park.until === undefined || Number.isFinite(park.until)
+    ? { park, memo: park.on }
+    : { content: "The tool asked to wait until an invalid time.", isError: true }
+
+const finished = ({ success, outputRef, artifacts = [] }: ToolResult, output: string): RuntimeResult => {
+  const content: Array<ContentBlock> = [text(output)]
+  for (const ref of artifacts)
+    if (/^image\/(png|jpeg|gif|webp)$/.test(ref.mediaType)) content.push({ type: "image", ref })
+  return {
+    content,
+    isError: success === false,
+    meta: outputRef || artifacts.length > 0 ? { outputRef, artifacts } : undefined
+  }
+}
+
+export const toRuntimeResult = (task: Task, returned: ToolReturn): Effect.Effect<RuntimeResult | Park, StoreError> => {
+  const park = (returned as Partial<Park> | undefined)?.park
+  if (park?.on) return Effect.succeed(parked(park))
+  const result = asResult(returned)
+  return result.output === undefined && result.outputRef
+    ? Effect.map(task.loadContent(result.outputRef), (bytes) => finished(result, new TextDecoder().decode(bytes)))
+    : Effect.succeed(finished(result, asText(result.output)))
+}
