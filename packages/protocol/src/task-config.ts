@@ -91,8 +91,11 @@ const union = <A>(a: ReadonlyArray<A> | undefined, b: ReadonlyArray<A> | undefin
 const covered = (names: ReadonlyArray<string>, by: ReadonlyArray<string>): Array<string> =>
   names.filter((name) => by.some((pattern) => matchesName(pattern, name)))
 
-const defined = <A extends object>(value: A): A =>
-  Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as A
+const defined = <A extends object>(value: A): A => {
+  const kept = {} as A
+  for (const key of Object.keys(value) as Array<keyof A>) if (value[key] !== undefined) kept[key] = value[key]
+  return kept
+}
 
 /** The restrictions that honour both `a` and `b`. */
 export const tighten = (a: Restrictions = {}, b: Restrictions = {}): Restrictions =>

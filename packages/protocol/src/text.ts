@@ -7,7 +7,14 @@ export const wellFormedJson = (value: unknown): unknown => {
   if (typeof value === "string") return wellFormed(value)
   if (Array.isArray(value)) return value.map(wellFormedJson)
   if (typeof value !== "object" || value === null) return value
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [wellFormed(key), wellFormedJson(field)]))
+  const copy: Record<string, unknown> = { ...value }
+  for (const key of Object.keys(copy)) {
+    const field = wellFormedJson(copy[key])
+    const name = wellFormed(key)
+    if (name !== key) delete copy[key]
+    copy[name] = field
+  }
+  return copy
 }
 
 /** Whatever walks a value by recursion, such as `JSON.stringify`, would overflow the stack far below JSON's own limit. */

@@ -39,6 +39,11 @@ describe("text", () => {
   it("is cut on code points and made well formed", () => {
     expect([clip("a😀", 2), clip("a😀", 3)]).toEqual(["a", "a😀"])
     expect(wellFormedJson({ list: ["\ud83d", "a\0"] })).toEqual({ list: ["\uFFFD", "a\uFFFD"] })
+    const odd = wellFormedJson(JSON.parse(String.raw`{ "a\u0000": 1, "__proto__": "\ud83d" }`))
+    expect(Object.entries(odd as object).toSorted()).toEqual([
+      ["__proto__", "\uFFFD"],
+      ["a\uFFFD", 1]
+    ])
   })
 
   it("names a call by its most telling field", () => {

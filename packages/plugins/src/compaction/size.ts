@@ -43,17 +43,18 @@ const systemTokens = weakMemo((system: ReadonlyArray<string>) => textTokens(syst
 const toolsTokens = weakMemo((tools: ReadonlyArray<ToolSpec>) => tools.reduce((sum, tool) => sum + toolTokens(tool), 0))
 
 /** Running sums, by a conversation's first message, so that a step measures only what it added. */
-const sums = new WeakMap<Message, { readonly count: number; readonly last: Message; readonly tokens: number }>()
+const sumOf = weakMemo((first: Message) => ({ count: 1, last: first, tokens: blocksTokens(first.content) }))
 
 const messagesTokens = (messages: Chunk.Chunk<Message>): number => {
   if (!Chunk.isNonEmpty(messages)) return 0
-  const first = Chunk.headNonEmpty(messages)
-  const sum = sums.get(first)
-  const holds = sum && sum.count <= messages.length && Chunk.unsafeGet(messages, sum.count - 1) === sum.last
-  let { count, tokens } = holds ? sum : { count: 0, tokens: 0 }
-  for (; count < messages.length; count++) tokens += blocksTokens(Chunk.unsafeGet(messages, count).content)
-  sums.set(first, { count, tokens, last: Chunk.lastNonEmpty(messages) })
-  return tokens
+  const sum = sumOf(Chunk.headNonEmpty(messages))
+  const holds = sum.count <= messages.length && Chunk.unsafeGet(messages, sum.count - 1) === sum.last
+  if (!holds) sum.count = sum.tokens = 0
+  for (; sum.count < messages.length; sum.count++) {
+    sum.last = Chunk.unsafeGet(messages, sum.count)
+    sum.tokens += blocksTokens(sum.last.content)
+  }
+  return sum.tokens
 }
 
 /** The next request's size by our own reckoning. */

@@ -87,6 +87,16 @@ const modeOf = (terms: Terms, config: Config): PermissionMode => config.permissi
 const judgeByName = (terms: Terms, config: Config, call: Call): Decision =>
   decide({ policy: callPolicyOf(terms), mode: modeOf(terms, config) }, call, () => [])
 
+const decisionsAbout = weakMemo((_: Terms) => weakMemo((_tool: Tool) => new Map<string, Decision>()))
+
+/** Calls that do not say what they touch differ only in whether they read, so each kind is judged once in a mode. */
+const judgeOpaque = (terms: Terms, config: Config, tool: Tool, call: Call): Decision => {
+  const decisions = decisionsAbout(terms)(tool)
+  const kind = call.readOnly ? `${modeOf(terms, config)}, reading` : modeOf(terms, config)
+  if (!decisions.has(kind)) decisions.set(kind, judgeByName(terms, config, call))
+  return decisions.get(kind)!
+}
+
 /** Workflows and skills start sub-agents too, and a rule about `Agent` holds for those. They cannot wait to ask. */
 const judgeSpawn = (terms: Terms, config: Config, agent: string): Verdict | undefined => {
   const call = { tool: "Agent", access: { subject: agent, harmless: true }, readOnly: true }
@@ -108,6 +118,7 @@ const make = (host: HostApi, settings: SettingsApi, registry: PluginsApi): Plugi
   const judgeCall = (terms: Terms, { config, rootId }: TaskState, action: ToolAction): Effect.Effect<Decision> => {
     const { tool, access, input } = action
     const call = { tool: tool.name, access, readOnly: !access?.shell && isReadOnly(tool, input) }
+    if (!access) return Effect.succeed(judgeOpaque(terms, config, tool, call))
     if (!hasPathsOrCommand(access)) return Effect.succeed(judgeByName(terms, config, call))
     return Eager.flatMap(engine(), ({ examine, judge }) =>
       Eager.map(examine(terms, call), (examined) =>

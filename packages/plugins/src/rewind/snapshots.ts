@@ -55,14 +55,19 @@ export const makeSnapshots: (host: HostApi, isOn: boolean) => Effect.Effect<Snap
     /** Each gives what went wrong, if anything did. */
     const running = new Map<string, Fiber.RuntimeFiber<string | undefined>>()
     const expected = new Map<string, Expectation>()
+    /** The directory in which no snapshot could last be taken. Nothing starts early there, but `ensure` looks again. */
+    let fruitless: string | undefined
+    const mayStartEarly = (task: Task): boolean => task.state.config.cwd !== fruitless && lacksSnapshot(task)
 
     const start = (task: Task): Fiber.RuntimeFiber<string | undefined> | undefined => {
       expected.delete(task.id)
       const { prompt } = task.read(rewindState)
       const key = `${task.id}/${prompt}`
       if (running.has(key)) return running.get(key)
-      const { root } = findRoots(task.state.config.cwd, host.userHome)
-      if (!isOn || !existsSync(join(root, ".git"))) return undefined
+      const { cwd } = task.state.config
+      const { root } = findRoots(cwd, host.userHome)
+      fruitless = isOn && existsSync(join(root, ".git")) ? undefined : cwd
+      if (fruitless !== undefined) return undefined
       const fiber = run(
         Effect.promise(() => Promise.all([import("./scan.ts"), import("./store.ts")])).pipe(
           Effect.flatMap(([{ takeSnapshot }, { SnapshotStore }]) => {
@@ -102,10 +107,10 @@ export const makeSnapshots: (host: HostApi, isOn: boolean) => Effect.Effect<Snap
 
     return {
       expect: (task) => {
-        if (lacksSnapshot(task)) expected.set(task.id, { task, likely: task.read(rewindState).snapshotted > 0 })
+        if (mayStartEarly(task)) expected.set(task.id, { task, likely: task.read(rewindState).snapshotted > 0 })
         return Effect.void
       },
-      begin: (task) => void (lacksSnapshot(task) && start(task)),
+      begin: (task) => void (mayStartEarly(task) && start(task)),
       ensure: (task) => (lacksSnapshot(task) ? take(task) : Effect.void),
       abandon: (taskId) =>
         Fiber.interruptAll([...running].flatMap(([key, fiber]) => (key.startsWith(`${taskId}/`) ? [fiber] : [])))
