@@ -1,42 +1,67 @@
-// Durable steps through the Promise client: SQLite at synchronous=FULL, an in-process model, and a tool that returns
-// 1 KB and is not retry-safe, so that each step waits for a flush.
+// Durable steps through the Promise client, with an in-process model and a tool that returns 1 KB. It races LangGraph
+// if that is installed in the directory that NOETA_BENCH_PEERS names.
+import { execFileSync } from "node:child_process"
 import { randomBytes } from "node:crypto"
 import * as fs from "node:fs"
-import { join } from "node:path"
-import { Client, type LLMProvider, tool } from "@noeta/sdk/index"
-import { z } from "zod"
-import { median, millisOf, type Part } from "../part.ts"
+import { join, resolve } from "node:path"
+import { checkout } from "@noeta/testkit/command"
+import type { Entrant, Lap, Workload } from "../libraries/laps.ts"
+import { type Figure, median, millisOf, type Part } from "../part.ts"
+import { isolate } from "../race/isolation.ts"
 import { inScratch } from "../scratch.ts"
 
-const probe = tool({
-  name: "probe",
-  version: "1",
-  description: "Probes",
-  inputSchema: z.object({ i: z.number() }),
-  invoke: () => randomBytes(512).toString("hex")
-})
+const long: Workload = { tasks: 1, steps: 300 }
+const many: Workload = { tasks: 100, steps: 10 }
 
-const modelFor = (steps: number): LLMProvider => ({
-  modelInfo: { contextWindow: 10_000_000 },
-  complete: ({ messages: { length } }) =>
-    length > 2 * steps ? "done" : { content: [{ type: "tool_call", id: "", name: "probe", input: { i: length } }] }
-})
+const noeta: Entrant = { name: "Noeta", from: checkout }
 
-/** A step is a model call, the last reply included. The clock starts once the store is open. */
-const measure = (tasks: number, steps: number): Promise<{ readonly millisPerStep: number; readonly bytes: number }> =>
-  inScratch(async (directory) => {
-    const client = new Client(
-      { systemPrompt: "Probe.", allowedTools: [probe] },
-      { provider: modelFor(steps), workspaceDir: directory, hostConfig: { store: join(directory, "store.db") } }
-    )
-    await client.taskStreams()
-    const millis = await millisOf(() => Promise.all(Array.from({ length: tasks }, () => client.start({ goal: "go" }))))
-    const rows = await client.taskStreams()
-    await client.shutdown()
-    if (rows.length !== tasks || rows.some((row) => row.toolCalls !== steps)) throw new Error("a task stopped early")
-    const bytes = fs.readdirSync(directory).reduce((sum, name) => sum + fs.statSync(join(directory, name)).size, 0)
-    return { millisPerStep: millis / (tasks * (steps + 1)), bytes }
+const findLangGraph = (): Entrant | undefined => {
+  const from = process.env.NOETA_BENCH_PEERS
+  const isThere = from && fs.existsSync(join(from, "node_modules/@langchain/langgraph"))
+  return isThere ? { name: "LangGraph", from: resolve(from) } : undefined
+}
+
+const inNewProcess = (entrant: Entrant, workloads: ReadonlyArray<Workload>): Promise<ReadonlyArray<Lap>> =>
+  inScratch(async (scratch) => {
+    // Importing it this way gives it a file of its own in the bundle.
+    const { url } = await import("../libraries/laps.ts")
+    const program = `const [url, ...args] = JSON.parse(process.argv[1])
+      import(url).then(({ runLaps }) => runLaps(...args)).then((laps) => console.log(JSON.stringify(laps)))`
+    const argv = ["--eval", program, JSON.stringify([url, entrant, workloads, scratch])]
+    return JSON.parse(execFileSync(process.execPath, argv, { env: { HOME: scratch }, encoding: "utf8" }))
   })
+
+/** The laps of each of one entrant's processes. */
+type Results = ReadonlyArray<ReadonlyArray<Lap>>
+
+/** The entrants take turns, so that a slow spell of the machine hits them all. */
+const race = async (
+  entrants: ReadonlyArray<Entrant>,
+  rounds: number,
+  workloads: ReadonlyArray<Workload>
+): Promise<Map<Entrant, Results>> => {
+  const field = new Map(entrants.map((entrant) => [entrant, [] as Array<ReadonlyArray<Lap>>]))
+  for (let round = 0; round < rounds; round++) {
+    for (const [entrant, results] of field) results.push(await inNewProcess(entrant, workloads))
+  }
+  return field
+}
+
+/** Each entrant's median, and Noeta's as a share of the peer's. */
+const compare = (
+  field: Map<Entrant, Results>,
+  { name, unit, target }: Omit<Figure, "value">,
+  valueOf: (laps: ReadonlyArray<Lap>) => number
+): ReadonlyArray<Figure> => {
+  const figures = [...field].map(([entrant, results]) => ({
+    name: `${name}: ${entrant.name}`,
+    value: median(results.map(valueOf)),
+    unit
+  }))
+  const [own, peer] = figures
+  if (!own || !peer) return figures
+  return [...figures, { name: `${name}: Noeta ÷ LangGraph`, value: own.value / peer.value, unit: "×", target }]
+}
 
 const flushMillis = (): Promise<number> =>
   inScratch(async (directory) => {
@@ -48,26 +73,34 @@ const flushMillis = (): Promise<number> =>
     return median(times)
   })
 
-const medianOf = async (tasks: number, steps: number): Promise<number> => {
-  const times: Array<number> = []
-  for (let round = 0; round < 5; round++) times.push((await measure(tasks, steps)).millisPerStep)
-  return median(times)
-}
+const cold = (laps: ReadonlyArray<Lap>): number => laps[0]!.millisPerStep
+const warm = (laps: ReadonlyArray<Lap>): number => laps.at(-1)!.millisPerStep
 
 export const run: Part = async () => {
-  const cold = await measure(1, 300)
-  const long = await medianOf(1, 300)
-  const many = await medianOf(100, 10)
-  const longer = await measure(1, 3000)
+  const langGraph = findLangGraph()
+  if (langGraph) isolate("sdk", langGraph.from)
+  const entrants = langGraph ? [noeta, langGraph] : [noeta]
+  const longs = await race(entrants, 3, [long, long])
+  const manies = await race(entrants, 5, [many, many, many])
+  const growth = await inNewProcess(noeta, [long, long, long, long, { tasks: 1, steps: 3000 }])
   return [
-    { name: "one task of 300 steps in a new process, per step", value: cold.millisPerStep, unit: "ms" },
-    { name: "the same once warm", value: long, unit: "ms" },
+    ...compare(longs, { name: "one task of 300 steps, per step", unit: "ms", target: { atMost: 0.1 } }, cold),
+    ...compare(longs, { name: "the same once warm", unit: "ms" }, warm),
+    ...compare(
+      longs,
+      { name: "its store, once closed", unit: "KB", target: { atMost: 0.01 } },
+      (laps) => laps[0]!.kilobytes
+    ),
+    ...compare(
+      manies,
+      { name: "100 tasks of 10 steps", unit: "steps/s", target: { atLeast: 5 } },
+      (laps) => 1000 / cold(laps)
+    ),
+    ...compare(manies, { name: "the same once warm", unit: "steps/s" }, (laps) => 1000 / warm(laps)),
     { name: "one bare write and flush on this disk", value: await flushMillis(), unit: "ms" },
-    { name: "its store, once closed", value: cold.bytes / 1024, unit: "KB" },
-    { name: "100 tasks of 10 steps", value: 1000 / many, unit: "steps/s" },
     {
       name: "a step among 3,000, against one among 300",
-      value: longer.millisPerStep / long,
+      value: warm(growth) / median(growth.slice(1, -1).map((lap) => lap.millisPerStep)),
       unit: "×",
       target: { atMost: 1.5 }
     }
