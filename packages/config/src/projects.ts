@@ -17,31 +17,29 @@ export interface SettingsSources extends ProjectSources {
 }
 
 export const makeSettings = (from: SettingsSources): SettingsApi => {
-  let byDirectory = new Map<string, Project>()
+  // Hooks ask many times in a step, so each project is kept as a ready Effect.
+  let byDirectory = new Map<string, Effect.Effect<Project>>()
 
   const read: (cwd: string) => Effect.Effect<Project, ConfigError> = Effect.fnUntraced(function* (cwd) {
     if (byDirectory.size >= maxCachedDirectories) byDirectory = new Map()
     // A reload swaps the map, so a read that began before it cannot put old values in the new one.
     const cache = byDirectory
     const known = cache.get(cwd)
-    if (known) return known
+    if (known) return yield* known
     const roots = yield* attempt(cwd, () => findRoots(cwd, from.userHome))
     let project = cache.get(roots.root)
     if (!project) {
       const fresh = yield* readProject(from, roots)
-      project = cache.get(roots.root) ?? { ...fresh, prompts: { ...fresh.prompts, ...from.prompts() } }
+      project = cache.get(roots.root) ?? Effect.succeed({ ...fresh, prompts: { ...fresh.prompts, ...from.prompts() } })
     }
     cache.set(roots.root, project).set(cwd, project)
-    return project
+    return yield* project
   })
 
   // Tasks that start together would each read the same files.
   const inTurn = atMost(1)
 
-  const projectNow: SettingsApi["project"] = (cwd) => {
-    const cached = byDirectory.get(cwd)
-    return cached ? Effect.succeed(cached) : inTurn(read(cwd))
-  }
+  const projectNow: SettingsApi["project"] = (cwd) => byDirectory.get(cwd) ?? inTurn(read(cwd))
   const project: SettingsApi["project"] = (cwd) => Effect.suspend(() => projectNow(cwd))
   const reload = Effect.sync(() => void (byDirectory = new Map()))
 
