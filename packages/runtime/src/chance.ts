@@ -1,11 +1,10 @@
 import * as Context from "effect/Context"
-import * as Effect from "effect/Effect"
 
 export interface ChanceApi {
   /** A UUID. */
   readonly newId: () => string
-  /** How long an event that nothing depends on waits for others to share its commit. */
-  readonly commitDelay: Effect.Effect<void>
+  /** Calls back once an event that nothing depends on has waited for others to share its commit. The result cancels. */
+  readonly afterCommitDelay: (callback: () => void) => () => void
 }
 
 const commitDelayMillis = 15
@@ -15,9 +14,9 @@ export class Chance extends Context.Reference<Chance>()("noeta/Chance", {
   defaultValue: (): ChanceApi => ({
     newId: () => crypto.randomUUID(),
     // Real time even under a test clock, which would otherwise hold events back from watchers.
-    commitDelay: Effect.async((resume) => {
-      const timer = setTimeout(() => resume(Effect.void), commitDelayMillis)
-      return Effect.sync(() => clearTimeout(timer))
-    })
+    afterCommitDelay: (callback) => {
+      const timer = setTimeout(callback, commitDelayMillis)
+      return () => clearTimeout(timer)
+    }
   })
 }) {}

@@ -1,9 +1,9 @@
 import type { Envelope, Prompted, TaskCreated, TaskEvent } from "@noeta/protocol/event"
 import * as Chunk from "effect/Chunk"
-import * as Record from "effect/Record"
-import { closeCalls, finished, parked, started } from "./fold/calls.ts"
+import { draftWithResults, finished, parked, started } from "./fold/calls.ts"
 import { addToDraft, compacted, primed, replied, sealDraft, untrusted } from "./fold/conversation.ts"
 import { promptsDiffer, retryTimer, taken } from "./fold/input.ts"
+import { copyOf, type NextState, setTimer } from "./fold/next-state.ts"
 import { recorded } from "./fold/records.ts"
 import type { Projection, TaskState } from "./state.ts"
 
@@ -11,67 +11,68 @@ import type { Projection, TaskState } from "./state.ts"
 export const foldVersion = 1
 
 /** A fork keeps its source's conversation, and nothing that was in flight. */
-const created = (source: TaskState | undefined, { taskId, seq }: Envelope, event: TaskCreated): TaskState => {
-  const conversation = source && closeCalls(source)
-  return {
-    id: taskId,
-    seq,
-    agent: event.agent,
-    rootId: event.rootId,
-    parent: event.parent,
-    config: event.config,
-    inboxThrough: 0,
-    cacheKey: source?.cacheKey ?? event.rootId,
-    model: source?.model,
-    system: source?.system,
-    systemStale:
-      !!source && (source.systemStale || source.agent !== event.agent || promptsDiffer(source.config, event.config)),
-    tools: source?.tools ?? [],
-    messages: source?.messages ?? Chunk.empty(),
-    stableFrom: source?.stableFrom ?? 0,
-    draft: conversation?.draft ?? [],
-    lastReply: source?.lastReply,
-    lastUsage: source?.lastUsage,
-    turn: undefined,
-    turns: source?.turns ?? 0,
-    calls: [],
-    queued: [],
-    signals: [],
-    cancel: undefined,
-    timers: {},
-    children: {},
-    spawned: 0,
-    costUsd: 0,
-    steps: 0,
-    toolCalls: 0,
-    waitingOn: undefined,
-    lastOutcome: undefined,
-    ended: undefined,
-    projections: source?.projections ?? {}
-  }
-}
+const created = (source: TaskState | undefined, { taskId, seq }: Envelope, event: TaskCreated): NextState => ({
+  id: taskId,
+  seq,
+  agent: event.agent,
+  rootId: event.rootId,
+  parent: event.parent,
+  config: event.config,
+  inboxThrough: 0,
+  cacheKey: source?.cacheKey ?? event.rootId,
+  model: source?.model,
+  system: source?.system,
+  systemStale:
+    !!source && (source.systemStale || source.agent !== event.agent || promptsDiffer(source.config, event.config)),
+  tools: source?.tools ?? [],
+  messages: source?.messages ?? Chunk.empty(),
+  stableFrom: source?.stableFrom ?? 0,
+  draft: source ? draftWithResults(source) : [],
+  lastReply: source?.lastReply,
+  lastUsage: source?.lastUsage,
+  turn: undefined,
+  turns: source?.turns ?? 0,
+  calls: [],
+  queued: [],
+  signals: [],
+  cancel: undefined,
+  timers: {},
+  children: {},
+  spawned: 0,
+  costUsd: 0,
+  steps: 0,
+  toolCalls: 0,
+  waitingOn: undefined,
+  lastOutcome: undefined,
+  ended: undefined,
+  projections: source?.projections ?? {}
+})
 
-const prompted = (state: TaskState, event: Prompted): TaskState => {
+const prompted = (state: NextState, event: Prompted): void => {
   const message = state.queued.find(({ id }) => id === event.messageId)
-  return {
-    ...addToDraft(state, untrusted(event.content ?? message?.content ?? [])),
-    queued: state.queued.filter((other) => other !== message),
-    turn: { steps: state.turn?.steps ?? 0, attempts: state.turn?.attempts ?? 0, nudges: {} },
-    turns: state.turns + (state.turn ? 0 : 1),
-    lastReply: state.turn && state.lastReply
+  addToDraft(state, untrusted(event.content ?? message?.content ?? []))
+  state.queued = state.queued.filter((other) => other !== message)
+  if (!state.turn) {
+    state.turns++
+    state.lastReply = undefined
   }
+  state.turn = { steps: state.turn?.steps ?? 0, attempts: state.turn?.attempts ?? 0, nudges: {} }
 }
 
-const apply = (state: TaskState, event: Exclude<TaskEvent, TaskCreated>): TaskState => {
+const apply = (state: NextState, event: Exclude<TaskEvent, TaskCreated>): void => {
+  state.seq++
+  state.waitingOn = event.type === "Waiting" ? event.on : undefined
   switch (event.type) {
     case "InputTaken":
-      return event.items.reduce(taken, { ...state, inboxThrough: event.through })
+      state.inboxThrough = event.through
+      return event.items.forEach((item) => taken(state, item))
     case "Prompted":
       return prompted(state, event)
     case "Primed":
       return primed(state, event)
     case "ModelCalled":
-      return { ...sealDraft(state), turn: state.turn && { ...state.turn, attempts: state.turn.attempts + 1 } }
+      state.turn &&= { ...state.turn, attempts: state.turn.attempts + 1 }
+      return sealDraft(state)
     case "ModelReplied":
       return replied(state, event)
     case "ToolStarted":
@@ -83,24 +84,25 @@ const apply = (state: TaskState, event: Exclude<TaskEvent, TaskCreated>): TaskSt
     case "Compacted":
       return compacted(state, event)
     case "TurnEnded":
-      return {
-        ...state,
-        turn: undefined,
-        lastOutcome: event.outcome,
-        cancel: state.cancel?.scope === "task" ? state.cancel : undefined,
-        timers: Record.remove(state.timers, retryTimer)
-      }
-    case "Waiting":
-      return { ...state, waitingOn: event.on }
+      state.turn = undefined
+      state.lastOutcome = event.outcome
+      if (state.cancel?.scope !== "task") state.cancel = undefined
+      return setTimer(state, retryTimer, null)
     case "TaskEnded":
-      return { ...state, ended: event.outcome, cancel: undefined, timers: {} }
+      state.ended = event.outcome
+      state.cancel = undefined
+      state.timers = {}
+      return
     case "Recorded":
       return recorded(state, event)
+    case "Waiting":
+      return
   }
 }
 
 type Projections = ReadonlyArray<Projection<unknown>>
 
+const none: Projections = []
 const readers = new WeakMap<Projections, Map<TaskEvent["type"], Projections>>()
 
 const readersOf = (projections: Projections, type: TaskEvent["type"]): Projections => {
@@ -114,7 +116,7 @@ const readersOf = (projections: Projections, type: TaskEvent["type"]): Projectio
 const reduceAll = (
   values: TaskState["projections"],
   envelope: Envelope,
-  projections: ReadonlyArray<Projection<unknown>>
+  projections: Projections
 ): TaskState["projections"] => {
   let next = values
   for (const projection of readersOf(projections, envelope.event.type)) {
@@ -126,18 +128,12 @@ const reduceAll = (
 }
 
 /** The state after one more event. A log with a gap is a defect. */
-export const fold = (
-  state: TaskState | undefined,
-  envelope: Envelope,
-  projections: ReadonlyArray<Projection<unknown>> = []
-): TaskState => {
+export const fold = (state: TaskState | undefined, envelope: Envelope, projections: Projections = none): TaskState => {
   const { taskId, seq, event } = envelope
   if (seq !== (state?.seq ?? 0) + 1) throw new Error(`the log of ${taskId} has a gap before event ${seq}`)
-  const next =
-    event.type === "TaskCreated"
-      ? created(state, envelope, event)
-      : state && apply({ ...state, seq, waitingOn: undefined }, event)
+  const next = event.type === "TaskCreated" ? created(state, envelope, event) : state && copyOf(state)
   if (!next) throw new Error(`the log of ${taskId} does not start with TaskCreated`)
-  const values = reduceAll(next.projections, envelope, projections)
-  return values === next.projections ? next : { ...next, projections: values }
+  if (event.type !== "TaskCreated") apply(next, event)
+  next.projections = reduceAll(next.projections, envelope, projections)
+  return next
 }

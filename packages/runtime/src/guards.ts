@@ -4,7 +4,8 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { describeCause } from "./describe-cause.ts"
-import { begin, isReady } from "./eager.ts"
+import * as Eager from "./eager.ts"
+import { pluginsWith } from "./hooks.ts"
 import type { SpawnRequest, Task } from "./task.ts"
 import type { Access, Tool } from "./tool.ts"
 
@@ -66,34 +67,29 @@ const failingClosed = <A>(
       : Effect.succeed(refuse(`The ${name} guard failed: ${describeCause(cause)}`))
   )
 
-const combine = (verdicts: ReadonlyArray<Verdict>): Verdict => {
-  const asks = verdicts.filter((verdict) => verdict.type === "ask")
-  return (
-    verdicts.find((verdict) => verdict.type === "rewrite") ??
-    asks.find((ask) => ask.firm) ??
-    verdicts.find((verdict) => verdict.type === "allow" && verdict.approve) ??
-    asks[0] ??
-    verdicts.find((verdict) => verdict.type === "allow" && verdict.reason) ?? { type: "allow" }
-  )
+type Judged = Exclude<Verdict, { type: "deny" }>
+
+const noObjection: Judged = { type: "allow" }
+
+/** Of verdicts that do not deny, the first of the highest rank wins. */
+const rankOf = (verdict: Judged): number => {
+  if (verdict.type === "rewrite") return 5
+  if (verdict.type === "ask") return verdict.firm ? 4 : 2
+  return verdict.approve ? 3 : verdict.reason ? 1 : 0
 }
 
+const deny = (reason: string): Verdict => ({ type: "deny", reason })
+
 const fromPlugins: GuardsApi = {
-  judge: Effect.fnUntraced(function* (task, action) {
-    const verdicts: Array<Verdict> = []
-    for (const { name, guard } of task.plugins) {
-      if (!guard) continue
-      const check = begin(() => guard(task, action))
-      const verdict = isReady(check)
-        ? check.value
-        : yield* failingClosed(
-            name,
-            () => check,
-            (reason): Verdict => ({ type: "deny", reason })
-          )
+  judge: Eager.fn(function* (task: Task, action: Action) {
+    let strongest: Judged = noObjection
+    for (const { name, guard } of pluginsWith(task.plugins, "guard")) {
+      const check = Eager.begin(() => guard!(task, action))
+      const verdict = Eager.isReady(check) ? check.value : yield* failingClosed(name, () => check, deny)
       if (verdict?.type === "deny") return verdict
-      if (verdict) verdicts.push(verdict)
+      if (verdict && rankOf(verdict) > rankOf(strongest)) strongest = verdict
     }
-    return combine(verdicts)
+    return strongest
   }),
   resolve: Effect.fnUntraced(function* (task, action, ask) {
     for (const { name, resolveAsk } of task.plugins) {

@@ -1,19 +1,21 @@
-import { atMost } from "@noeta/protocol/at-most"
 import type { StoreError, TaskNotFound } from "@noeta/protocol/errors"
 import type { Envelope, TaskEnded, TaskEvent, Waiting } from "@noeta/protocol/event"
 import { titleOf } from "@noeta/protocol/message"
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
-import { Chance } from "./chance.ts"
+import * as Either from "effect/Either"
 import type { Content } from "./content-store.ts"
-import { type Claim, type Commit, EventLog, type NewTask, type Post } from "./event-log.ts"
+import type { Crew } from "./crew.ts"
+import * as Eager from "./eager.ts"
+import type { Claim, Commit, Fenced, NewTask, Post, Unread } from "./event-log.ts"
 import { fold } from "./fold.ts"
 import type { Halt } from "./halt.ts"
-import { type Plugin, Plugins, pluginsAt, pluginsFor, pluginsServing } from "./plugin.ts"
-import { foldingOf, snapshotIsDue, toSnapshot } from "./snapshot.ts"
+import { type Plugin, pluginsAt, pluginsFor, pluginsServing } from "./plugin.ts"
+import type { Services } from "./run.ts"
+import { type Folding, foldingOf, snapshotIsDue, toSnapshot } from "./snapshot.ts"
 import type { TaskState } from "./state.ts"
 import { summarise } from "./summary.ts"
-import { TaskStates } from "./task-states.ts"
+import type { Folded } from "./task-states.ts"
 
 /** Facts that must commit together. */
 export interface Writes {
@@ -26,158 +28,188 @@ export interface Writes {
 /** Where a task's writes go, and the state that includes them. */
 export interface Writer {
   readonly state: TaskState
-  readonly write: (writes: Writes) => void
+  write(writes: Writes): void
   /** Content that was written and may not be in the store yet. */
-  readonly unstored: (hash: string) => Content | undefined
+  unstored(hash: string): Content | undefined
 }
+
+/** What a journal writes under. */
+export interface Tenancy {
+  readonly services: Services
+  readonly claim: Claim
+  readonly halt: Halt
+  readonly crew: Crew
+}
+
+const committed = Effect.succeed(true)
 
 /** The one writer of a claimed task's log. Its state runs ahead of the store by what is not committed yet. */
-export interface Journal extends Writer {
-  readonly plugins: ReadonlyArray<Plugin>
-  readonly append: (...events: ReadonlyArray<TaskEvent>) => void
-  readonly flush: Effect.Effect<void>
-  /** Commits everything with a last event. False, with nothing done, when the inbox has something new. */
-  readonly settle: (
-    how: NonNullable<Commit["settle"]>,
-    event: Waiting | TaskEnded | undefined,
-    posts?: ReadonlyArray<Post>
-  ) => Effect.Effect<boolean>
+export class Journal implements Writer {
+  state: TaskState
+  plugins: ReadonlyArray<Plugin>
   /** Whether a commit has given up the claim. */
-  readonly released: () => boolean
-  /** Takes up plugins that were added or removed since the journal opened. */
-  readonly refreshPlugins: Effect.Effect<void, StoreError | TaskNotFound>
-}
+  released = false
 
-export const openJournal: (
-  claim: Claim,
-  halt: Halt,
-  snapshotEvery: number
-) => Effect.Effect<Journal, StoreError | TaskNotFound, EventLog | Plugins | TaskStates | Scope.Scope> =
-  Effect.fnUntraced(function* (claim, halt, snapshotEvery) {
-    const log = yield* EventLog
-    const registry = yield* Plugins
-    const states = yield* TaskStates
-    const clock = yield* Effect.clock
-    const { commitDelay } = yield* Chance
-    const oneAtATime = atMost(1)
-    const dirty = Effect.unsafeMakeLatch()
+  readonly #tenancy: Tenancy
+  #folding: Folding
+  #snapshotSeq: number
+  #title: string | undefined
+  #events: Array<Envelope> = []
+  #contents: Array<Content> = []
+  #spawns: Array<NewTask> = []
+  #posts: Array<Post> = []
+  /** Those who wait for the commit in flight, while there is one. */
+  #inLine: Array<() => void> | undefined
+  #cancelDelay: (() => void) | undefined
 
-    const registered = yield* pluginsServing(registry, log.get(claim.taskId))
-    let folding = foldingOf(registered)
-    let { state, snapshotSeq } = yield* states.latest(claim.taskId, folding)
-    let plugins = pluginsFor(registered, state)
-    let title: string | undefined
-    let released = false
-    let stored = state.seq
-    let commits = 0
-    const staged = {
-      events: [] as Array<Envelope>,
-      contents: [] as Array<Content>,
-      spawns: [] as Array<NewTask>,
-      posts: [] as Array<Post>
-    }
+  private constructor(tenancy: Tenancy, serving: ReadonlyArray<Plugin>, { state, snapshotSeq }: Folded) {
+    this.#tenancy = tenancy
+    this.#folding = foldingOf(serving)
+    this.#snapshotSeq = snapshotSeq
+    this.state = state
+    this.plugins = pluginsFor(serving, state)
+  }
 
-    const envelop = (event: TaskEvent, index = 0): Envelope => ({
-      taskId: claim.taskId,
-      seq: state.seq + 1 + index,
-      at: clock.unsafeCurrentTimeMillis(),
-      event
-    })
-
-    const write = ({ events = [], contents = [], spawns = [], posts = [] }: Writes): void => {
-      const envelopes = events.map(envelop)
-      const first = state.queued[0]
-      // Folded before anything is staged, so an event that breaks the fold never reaches the log.
-      state = envelopes.reduce((next, envelope) => fold(next, envelope, folding.projections), state)
-      if (first && !claim.row.title) title ??= titleOf(first.content)
-      staged.events.push(...envelopes)
-      staged.contents.push(...contents)
-      staged.spawns.push(...spawns)
-      staged.posts.push(...posts)
-      dirty.unsafeOpen()
-    }
-
-    const commit = Effect.fnUntraced(
-      function* (settle?: Commit["settle"], event?: TaskEvent, posts: ReadonlyArray<Post> = []) {
-        commits++
-        dirty.unsafeClose()
-        if (released || (!settle && Object.values(staged).every((list) => list.length === 0))) return true
-        if (halt.cause()) return yield* Effect.interrupt
-        const last = event && envelop(event)
-        const after = last ? fold(state, last, folding.projections) : state
-        const due = settle !== "end" && snapshotIsDue(after, snapshotSeq, snapshotEvery, settle !== undefined)
-        const counts = Object.values(staged).map((list) => [list, list.length] as const)
-        const accepted = yield* log
-          .commit(claim, {
-            afterSeq: stored,
-            events: last ? [...staged.events, last] : [...staged.events],
-            inboxThrough: after.inboxThrough,
-            summary: summarise(after),
-            title,
-            contents: [...staged.contents],
-            spawns: [...staged.spawns],
-            posts: [...staged.posts, ...posts],
-            snapshot: due ? toSnapshot(after, folding.version) : undefined,
-            settle
-          })
-          .pipe(
-            Effect.as(true),
-            Effect.catchAll((error) =>
-              error._tag === "Unread"
-                ? Effect.succeed(false)
-                : Effect.zipRight(
-                    Effect.sync(() => halt.raise(error)),
-                    Effect.interrupt
-                  )
-            )
-          )
-        if (!accepted) {
-          dirty.unsafeOpen()
-          return false
-        }
-        for (const [list, count] of counts) list.splice(0, count)
-        stored = after.seq
-        if (due) snapshotSeq = after.seq
-        if (last) state = after
-        released = settle === "wait" || settle === "end"
-        if (released) states.remember({ state, version: folding.version, snapshotSeq })
-        return true
-      },
-      Effect.uninterruptible,
-      oneAtATime
-    )
-
-    const flush = Effect.asVoid(Effect.suspend(commit))
-    yield* Effect.addFinalizer(() => Effect.exit(flush))
-    // A task that commits by itself meanwhile is left alone, or under load each step would pay for two commits.
-    const flushIfIdle = Effect.suspend(() => {
-      const before = commits
-      return Effect.flatMap(commitDelay, () => (commits === before ? flush : Effect.void))
-    })
-    yield* dirty.await.pipe(Effect.zipRight(flushIfIdle), Effect.forever, Effect.interruptible, Effect.forkScoped)
-
-    return {
-      get state() {
-        return state
-      },
-      get plugins() {
-        return plugins
-      },
-      write,
-      append: (...events) => write({ events }),
-      unstored: (hash) => staged.contents.find(({ ref }) => ref.hash === hash),
-      flush,
-      settle: commit,
-      released: () => released,
-      refreshPlugins: Effect.gen(function* () {
-        const latest = yield* pluginsAt(registry, state.config.cwd)
-        const next = foldingOf(latest)
-        if (next.version !== folding.version) {
-          yield* flush
-          ;({ state, snapshotSeq } = yield* states.latest(claim.taskId, next))
-        }
-        plugins = pluginsFor(latest, state)
-        folding = next
-      })
-    }
+  static readonly open: (tenancy: Tenancy) => Effect.Effect<Journal, StoreError | TaskNotFound> = Eager.fn(function* (
+    tenancy: Tenancy
+  ) {
+    const { services, claim } = tenancy
+    const serving = yield* pluginsServing(services.registry, Effect.succeed(claim.row))
+    return new Journal(tenancy, serving, yield* services.states.latest(claim.taskId, foldingOf(serving)))
   })
+
+  /** How many events are not committed yet. */
+  get backlog(): number {
+    return this.#events.length
+  }
+
+  write({ events = [], contents, spawns, posts }: Writes): void {
+    const first = this.state.queued[0]
+    const envelopes = events.map((event, index) => this.#envelop(event, index))
+    // Folded before anything is staged, so an event that breaks the fold never reaches the log.
+    this.state = envelopes.reduce((state, envelope) => fold(state, envelope, this.#folding.projections), this.state)
+    if (first && !this.#tenancy.claim.row.title) this.#title ??= titleOf(first.content)
+    this.#events.push(...envelopes)
+    if (contents) this.#contents.push(...contents)
+    if (spawns) this.#spawns.push(...spawns)
+    if (posts) this.#posts.push(...posts)
+    this.#flushSoon()
+  }
+
+  append(...events: ReadonlyArray<TaskEvent>): void {
+    this.write({ events })
+  }
+
+  unstored(hash: string): Content | undefined {
+    return this.#contents.find(({ ref }) => ref.hash === hash)
+  }
+
+  readonly flush: Effect.Effect<void> = this.settle()
+
+  /** Commits everything, with a last event. False, with nothing done, when the inbox has something new. */
+  settle(how?: Commit["settle"], event?: Waiting | TaskEnded, posts?: ReadonlyArray<Post>): Effect.Effect<boolean> {
+    const inTurn: Effect.Effect<boolean> = Effect.suspend(() =>
+      this.#inLine ? Effect.zipRight(this.#commitEnded(), inTurn) : this.#commit(how, event, posts)
+    )
+    return Effect.uninterruptible(inTurn)
+  }
+
+  /** Takes up plugins that were added or removed since the journal opened. */
+  refreshPlugins(): Effect.Effect<void, StoreError | TaskNotFound> {
+    const { services, claim } = this.#tenancy
+    return Eager.flatMap(pluginsAt(services.registry, this.state.config.cwd), (serving) => {
+      const folding = foldingOf(serving)
+      const takeUp = ({ state, snapshotSeq }: Omit<Folded, "version">): void => {
+        this.state = state
+        this.plugins = pluginsFor(serving, state)
+        this.#snapshotSeq = snapshotSeq
+        this.#folding = folding
+      }
+      if (folding.version !== this.#folding.version) {
+        return Effect.flatMap(this.flush, () => Effect.map(services.states.latest(claim.taskId, folding), takeUp))
+      }
+      takeUp({ state: this.state, snapshotSeq: this.#snapshotSeq })
+      return Effect.void
+    })
+  }
+
+  #envelop(event: TaskEvent, index = 0): Envelope {
+    const { services, claim } = this.#tenancy
+    return { taskId: claim.taskId, seq: this.state.seq + 1 + index, at: services.now(), event }
+  }
+
+  #flushSoon(): void {
+    const { services, crew } = this.#tenancy
+    this.#cancelDelay ??= services.afterCommitDelay(() => crew.fork(this.flush))
+  }
+
+  #commitEnded(): Effect.Effect<void> {
+    return Effect.async((resume) => void (this.#inLine?.push(() => resume(Effect.void)) ?? resume(Effect.void)))
+  }
+
+  #commit(settle: Commit["settle"], event?: TaskEvent, farewells: ReadonlyArray<Post> = []): Effect.Effect<boolean> {
+    const { services, claim, halt } = this.#tenancy
+    this.#cancelDelay?.()
+    this.#cancelDelay = undefined
+    const [events, contents, spawns, posts] = [this.#events, this.#contents, this.#spawns, this.#posts]
+    if (this.released || (!settle && events.length + contents.length + spawns.length + posts.length === 0)) {
+      return committed
+    }
+    if (halt.cause()) return Effect.interrupt
+    const { projections, version } = this.#folding
+    const last = event && this.#envelop(event)
+    const after = last ? fold(this.state, last, projections) : this.state
+    const due = settle !== "end" && snapshotIsDue(after, this.#snapshotSeq, services.snapshotEvery, !!settle)
+    const commit: Commit = {
+      afterSeq: this.state.seq - events.length,
+      events: last ? [...events, last] : events.slice(),
+      inboxThrough: after.inboxThrough,
+      summary: summarise(after),
+      title: this.#title,
+      contents: contents.slice(),
+      spawns: spawns.slice(),
+      posts: posts.concat(farewells),
+      snapshot: due ? toSnapshot(after, version) : undefined,
+      settle
+    }
+    const inLine: Array<() => void> = (this.#inLine = [])
+    const letNextIn = (): void => {
+      this.#inLine = undefined
+      for (const resume of inLine) resume()
+    }
+    return Effect.matchCauseEffect(
+      Eager.begin(() => services.log.commit(claim, commit)),
+      {
+        onSuccess: () => {
+          // Whatever was written meanwhile stays.
+          this.#events = events.slice(commit.events.length - (last ? 1 : 0))
+          this.#contents = contents.slice(commit.contents.length)
+          this.#spawns = spawns.slice(commit.spawns.length)
+          this.#posts = posts.slice(commit.posts.length - farewells.length)
+          if (due) this.#snapshotSeq = after.seq
+          if (last) this.state = after
+          this.released = settle === "wait" || settle === "end"
+          if (this.released) services.states.remember({ state: this.state, version, snapshotSeq: this.#snapshotSeq })
+          letNextIn()
+          return committed
+        },
+        onFailure: (cause) => {
+          letNextIn()
+          return Either.match(Cause.failureOrCause(cause), {
+            onLeft: (error) => this.#refused(error),
+            onRight: Effect.failCause
+          })
+        }
+      }
+    )
+  }
+
+  #refused(error: Fenced | Unread | StoreError): Effect.Effect<false> {
+    if (error._tag === "Unread") {
+      this.#flushSoon()
+      return Effect.succeed(false)
+    }
+    this.#tenancy.halt.raise(error)
+    return Effect.interrupt
+  }
+}

@@ -2,29 +2,31 @@ import { Noticed, Nudged } from "@noeta/protocol/core-records"
 import type { StoreError, TaskNotFound } from "@noeta/protocol/errors"
 import { failed, type Outcome } from "@noeta/protocol/outcome"
 import * as Effect from "effect/Effect"
+import * as Eager from "./eager.ts"
 import { retryTimer } from "./fold/input.ts"
 import { pluginsWith, runHook } from "./hooks.ts"
 import type { Mailbox } from "./mailbox.ts"
 import { nextStep, type Step } from "./next-step.ts"
 import type { Hook } from "./plugin.ts"
-import type { PolicyApi } from "./policy.ts"
 import type { Run } from "./run.ts"
 import { endTurn, farewells, stop, tryToFinish } from "./steps/finish.ts"
 import { callModel, replyWithoutModel } from "./steps/model.ts"
 import { prompt } from "./steps/prompt.ts"
 import { runTools } from "./steps/tools.ts"
-import type { Task } from "./task.ts"
+import type { Task, TurnFailure } from "./task.ts"
 
 export interface LoopOptions {
   readonly run: Run
   readonly task: Task
   readonly mailbox: Mailbox
-  readonly policy: PolicyApi
   /** Whether background work keeps the claim. */
   readonly holds: () => boolean
   /** The task waits but keeps its claim, so its worker's slot is free. */
-  readonly onHold: Effect.Effect<void>
+  readonly onHold: () => void
 }
+
+/** Steps that never wait would otherwise keep their events from the store, and the process from all else. */
+const maxBacklog = 256
 
 /** Takes one step. An outcome ends the turn. */
 const perform = (run: Run, task: Task, step: Exclude<Step, { type: "wait" | "end" }>): Hook<Outcome | void> => {
@@ -47,26 +49,30 @@ const perform = (run: Run, task: Task, step: Exclude<Step, { type: "wait" | "end
 }
 
 /** One plugin's trouble here is reported, and keeps neither the task nor the other plugins from going on. */
-const reconcile = (task: Task): Effect.Effect<void, StoreError> =>
-  Effect.forEach(
-    pluginsWith(task.plugins, "reconcile"),
-    ({ name, reconcile: hook }) =>
-      runHook(name, () => hook!(task)).pipe(
-        Effect.catchTag("TurnFailure", ({ message }) => task.record(Noticed.make({ level: "error", text: message })))
-      ),
-    { discard: true }
-  )
+const reconcile = Eager.fn(function* (task: Task) {
+  for (const { name, reconcile: hook } of pluginsWith(task.plugins, "reconcile")) {
+    const work = runHook(name, () => hook!(task))
+    if (Eager.isReady(work)) continue
+    yield* Effect.catchTag(work, "TurnFailure", ({ message }) =>
+      task.record(Noticed.make({ level: "error", text: message }))
+    )
+  }
+})
+
+const failTurn = (error: TurnFailure | StoreError): Effect.Effect<Outcome, StoreError> =>
+  error._tag === "TurnFailure" ? Effect.succeed(failed(error.code, error.message)) : Effect.fail(error)
 
 /** Takes input, decides and acts, until the task gives up its claim. It can be interrupted and started again. */
 export const loop: (options: LoopOptions) => Effect.Effect<void, StoreError | TaskNotFound> = Effect.fnUntraced(
-  function* ({ run, task, mailbox, policy, holds, onHold }) {
-    const { journal } = run
+  function* ({ run, task, mailbox, holds, onHold }) {
+    const { journal, services } = run
     let changed = true
-    while (!journal.released()) {
-      if (!journal.state.turn) yield* journal.refreshPlugins
-      if ((yield* mailbox.take) || changed) yield* reconcile(task)
+    while (!journal.released) {
+      if (journal.backlog > maxBacklog) yield* journal.flush
+      if (!journal.state.turn) yield* journal.refreshPlugins()
+      if ((yield* mailbox.take()) || changed) yield* reconcile(task)
       changed = false
-      const step = nextStep(journal.state, policy)
+      const step = nextStep(journal.state, services.policy)
 
       if (step.type === "end") {
         const posts = farewells(journal.state, step.outcome, step.cascade)
@@ -75,11 +81,12 @@ export const loop: (options: LoopOptions) => Effect.Effect<void, StoreError | Ta
         const how = holds() ? "hold" : "wait"
         const announced = journal.state.waitingOn === step.event.on
         if (!(yield* journal.settle(how, announced ? undefined : step.event))) mailbox.ring()
-        else if (how === "hold") yield* Effect.zipRight(onHold, mailbox.wait)
+        else if (how === "hold") {
+          onHold()
+          yield* mailbox.wait()
+        }
       } else {
-        const outcome = yield* Effect.catchTag(perform(run, task, step), "TurnFailure", ({ code, message }) =>
-          Effect.succeed(failed(code, message))
-        )
+        const outcome = yield* Eager.catchAll(perform(run, task, step), failTurn)
         if (outcome) yield* endTurn(run, task, outcome)
         const { calls, timers } = journal.state
         changed = outcome !== undefined || retryTimer in timers || calls.some(({ parked }) => parked)

@@ -6,6 +6,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import { begin, isReady } from "./eager.ts"
 import { EventLog } from "./event-log.ts"
+import { pluginsWith } from "./hooks.ts"
 import { type Plugin, Plugins } from "./plugin.ts"
 
 export interface ObserversApi {
@@ -47,9 +48,8 @@ const fromPlugins = Effect.gen(function* () {
 
   return Observers.of({
     notify: (events) => {
-      for (const plugin of plugins.all()) {
-        if (plugin.observe)
-          for (const envelope of events) offer(plugin, () => plugin.observe?.(envelope) ?? Effect.void)
+      for (const plugin of pluginsWith(plugins.all(), "observe")) {
+        for (const envelope of events) offer(plugin, () => plugin.observe!(envelope) ?? Effect.void)
       }
     }
   })

@@ -10,6 +10,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import type { MakeChannel } from "./channel.ts"
+import * as Eager from "./eager.ts"
+import { pluginsWith } from "./hooks.ts"
 import { contribution } from "./stacked.ts"
 import type { Action, Ask, ToolAction, Verdict } from "./guards.ts"
 import type { ProviderError } from "./provider.ts"
@@ -136,28 +138,29 @@ export interface PluginsApi {
 }
 
 /** The plugins that serve a working directory, once its own have been registered. */
-export const pluginsAt = (registry: PluginsApi, cwd: string): Effect.Effect<ReadonlyArray<Plugin>> => {
-  const hooks = registry.all().flatMap(({ onDirectory }) => onDirectory ?? [])
+export const pluginsAt = (registry: PluginsApi, cwd: string): Effect.Effect<ReadonlyArray<Plugin>> =>
+  Effect.suspend(() => enter(registry, cwd))
+
+const enter = Eager.fn(function* (registry: PluginsApi, cwd: string) {
+  for (const { onDirectory } of pluginsWith(registry.all(), "onDirectory")) yield* onDirectory!(cwd)
+  const all = registry.all()
   const isServing = ({ serves }: Plugin): boolean => serves?.(cwd) ?? true
-  return Effect.map(
-    Effect.forEach(hooks, (onDirectory) => onDirectory(cwd), { discard: true }),
-    () => (registry.all().every(isServing) ? registry.all() : registry.all().filter(isServing))
-  )
-}
+  return pluginsWith(all, "serves").every(isServing) ? all : all.filter(isServing)
+})
 
 /** Those of the registered plugins that serve a task. Its row is read only if that can make a difference. */
 export const pluginsServing = <E>(
   registry: PluginsApi,
   row: Effect.Effect<{ readonly cwd: string }, E>
 ): Effect.Effect<ReadonlyArray<Plugin>, E> =>
-  registry.all().some(({ serves }) => serves)
+  pluginsWith(registry.all(), "serves").length > 0
     ? Effect.flatMap(row, ({ cwd }) => pluginsAt(registry, cwd))
     : Effect.succeed(registry.all())
 
 /** Of the plugins that serve a task, those that it runs with. */
 export const pluginsFor = (all: ReadonlyArray<Plugin>, { config }: TaskState): ReadonlyArray<Plugin> => {
   const joins = ({ name, optIn }: Plugin): boolean => !optIn || config.restrictions?.plugins?.includes(name) === true
-  return all.every(joins) ? all : all.filter(joins)
+  return pluginsWith(all, "optIn").every(joins) ? all : all.filter(joins)
 }
 
 const inHookOrder = (a: Plugin, b: Plugin): number => (a.order ?? 0) - (b.order ?? 0) || (a.name < b.name ? -1 : 1)

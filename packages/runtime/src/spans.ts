@@ -1,17 +1,17 @@
 // With tracing off, Effect still makes a stand-in for each span, and an exception for each annotation.
 import * as Effect from "effect/Effect"
-import * as FiberRef from "effect/FiberRef"
+import type { Run } from "./run.ts"
 
 type Attributes = Record<string, unknown>
 
-const isTracing = FiberRef.get(FiberRef.currentTracerEnabled)
+/** With tracing off, it calls `start` at once. */
+export const inSpan = <A, E>(
+  { services }: Run,
+  name: string,
+  attributes: Attributes,
+  start: () => Effect.Effect<A, E>
+): Effect.Effect<A, E> =>
+  services.isTracing ? Effect.withSpan(Effect.suspend(start), name, { attributes, captureStackTrace: false }) : start()
 
-export const inSpan =
-  (name: string, attributes?: Attributes) =>
-  <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-    Effect.flatMap(isTracing, (on) =>
-      on ? Effect.withSpan(effect, name, { attributes, captureStackTrace: false }) : effect
-    )
-
-export const annotateSpan = (attributes: Attributes): Effect.Effect<void> =>
-  Effect.flatMap(isTracing, (on) => (on ? Effect.annotateCurrentSpan(attributes) : Effect.void))
+export const annotateSpan = ({ services }: Run, attributes: Attributes): Effect.Effect<void> =>
+  services.isTracing ? Effect.annotateCurrentSpan(attributes) : Effect.void

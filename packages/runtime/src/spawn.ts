@@ -19,7 +19,7 @@ export const planChild: (
   function* (run, task, callId, request) {
     if (!request.prompt.trim()) return yield* new InvalidRequest({ message: "the prompt is empty" })
     const by = task.state.calls.find(({ call }) => call.id === callId)?.call.name
-    const verdict = yield* run.guards.judge(task, { type: "spawn", by, ...request })
+    const verdict = yield* run.services.guards.judge(task, { type: "spawn", by, ...request })
     if (verdict.type !== "allow") {
       const message = "reason" in verdict ? verdict.reason : "A guard tried to rewrite the new task"
       return yield* new InvalidRequest({ message, forbidden: true })
@@ -35,7 +35,7 @@ export const planChild: (
       },
       request.config ?? {}
     )
-    const childId = run.newId()
+    const childId = run.services.newId()
     const content = [text(storedText(task.plugins, request.prompt))]
     const { description } = request
     return {
@@ -46,7 +46,7 @@ export const planChild: (
           {
             id: childId,
             queue: run.claim.row.queue,
-            at: run.now(),
+            at: run.services.now(),
             title: description ?? titleOf(content),
             created: { type: "TaskCreated", rootId, ...draft },
             first: { key: "prompt", item: { type: "message", id: "prompt", content, source: "parent" } }

@@ -3,8 +3,11 @@ import type { Outcome } from "@noeta/protocol/outcome"
 import type { TaskSummary } from "@noeta/protocol/task-row"
 import type { TaskState } from "./state.ts"
 
-export const nextDue = ({ timers }: TaskState): number | undefined =>
-  Object.values(timers).reduce<number | undefined>((first, at) => Math.min(first ?? at, at), undefined)
+export const nextDue = ({ timers }: TaskState): number | undefined => {
+  let first: number | undefined
+  for (const id in timers) first = Math.min(first ?? Infinity, timers[id]!)
+  return first
+}
 
 export const runningChildren = ({ children }: TaskState): ReadonlyArray<string> =>
   Object.keys(children).filter((id) => !children[id]?.outcome)

@@ -1,17 +1,28 @@
 import { failed } from "@noeta/protocol/outcome"
 import * as Cause from "effect/Cause"
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
+import * as FiberRef from "effect/FiberRef"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import { type ActorServices, runActor } from "./actor.ts"
+import { runActor } from "./actor.ts"
+import { Chance } from "./chance.ts"
+import { ContentStore } from "./content-store.ts"
 import { describeCause } from "./describe-cause.ts"
 import { Dispatcher } from "./dispatcher.ts"
 import { EventLog, Fenced } from "./event-log.ts"
+import { Guards } from "./guards.ts"
 import { makeHalt } from "./halt.ts"
+import { Plugins } from "./plugin.ts"
+import { Policy } from "./policy.ts"
+import { Provider } from "./provider.ts"
+import type { Services } from "./run.ts"
+import { TaskStates } from "./task-states.ts"
+import { Tools } from "./tools.ts"
+
+type ActorServices = EventLog | ContentStore | TaskStates | Provider | Plugins | Tools | Guards | Policy
 
 export interface SupervisorOptions {
   /** A resting task's state is cached once this many events have passed; 0 never. The default is 100. */
@@ -20,9 +31,29 @@ export interface SupervisorOptions {
 
 const maxRestarts = 2
 
-const supervise = Effect.fnUntraced(function* ({ snapshotEvery = 100 }: SupervisorOptions) {
-  const log = yield* EventLog
-  const services = yield* Effect.context<ActorServices>()
+const gatherServices = Effect.fnUntraced(function* ({ snapshotEvery = 100 }: SupervisorOptions) {
+  const clock = yield* Effect.clock
+  const { newId, afterCommitDelay } = yield* Chance
+  return {
+    log: yield* EventLog,
+    contents: yield* ContentStore,
+    states: yield* TaskStates,
+    registry: yield* Plugins,
+    provider: yield* Provider,
+    tools: yield* Tools,
+    guards: yield* Guards,
+    policy: yield* Policy,
+    now: () => clock.unsafeCurrentTimeMillis(),
+    newId,
+    afterCommitDelay,
+    isTracing: yield* FiberRef.get(FiberRef.currentTracerEnabled),
+    snapshotEvery
+  } satisfies Services
+})
+
+const supervise = Effect.fnUntraced(function* (options: SupervisorOptions) {
+  const services = yield* gatherServices(options)
+  const { log } = services
   const mailboxes = new Map<string, () => void>()
   yield* log.listen((notice) => {
     if (notice.type === "posted") mailboxes.get(notice.taskId)?.()
@@ -38,20 +69,14 @@ const supervise = Effect.fnUntraced(function* ({ snapshotEvery = 100 }: Supervis
     )
 
   /** Claims the task, and restarts its actor from the log when it crashes, a bounded number of times. */
-  const own = Effect.fnUntraced(function* (taskId: string, onHold: Effect.Effect<void>) {
+  const own = Effect.fnUntraced(function* (taskId: string, onMailbox: (ring: () => void) => void, onHold: () => void) {
     const halt = makeHalt()
     const claimed = yield* log.claim(taskId, () => halt.raise(new Fenced({ taskId })))
     if (Option.isNone(claimed)) return
-    let ring: (() => void) | undefined
-    const onMailbox = (latest: () => void): void => void mailboxes.set(taskId, (ring = latest))
-    yield* Effect.addFinalizer(() => Effect.sync(() => mailboxes.get(taskId) === ring && mailboxes.delete(taskId)))
-
     let crash: string | undefined
     for (let restarts = 0; ; restarts++) {
       const giveUp = crash && restarts > maxRestarts ? failed("internal_error", crash) : undefined
-      const exit = yield* Effect.exit(
-        runActor({ claim: claimed.value, halt, snapshotEvery, onMailbox, onHold, giveUp })
-      )
+      const exit = yield* Effect.exit(runActor({ services, claim: claimed.value, halt, onMailbox, onHold, giveUp }))
       if (Exit.isSuccess(exit)) return exit.value ? yield* reportFault(taskId, exit.value) : undefined
       if (giveUp || Cause.isFailure(exit.cause)) return yield* Effect.failCause(exit.cause)
       crash = describeCause(exit.cause)
@@ -59,23 +84,29 @@ const supervise = Effect.fnUntraced(function* ({ snapshotEvery = 100 }: Supervis
     }
   }, Effect.scoped)
 
-  const actors = yield* FiberSet.make()
-  const run = Effect.fnUntraced(function* (taskId: string) {
-    const held = yield* Deferred.make<void>()
-    const actor = yield* own(taskId, Effect.asVoid(Deferred.succeed(held, undefined))).pipe(
-      Effect.catchTag("Fenced", "TaskNotFound", () => Effect.void),
-      Effect.catchAllCause((cause) =>
-        Cause.isInterruptedOnly(cause) ? Effect.void : reportFault(taskId, describeCause(cause))
-      ),
-      Effect.ensuring(Deferred.succeed(held, undefined)),
-      Effect.withSpan("noeta.task", { root: true, attributes: { "noeta.task_id": taskId }, captureStackTrace: false }),
-      Effect.provide(services),
-      Effect.interruptible,
-      FiberSet.run(actors)
+  const fork = yield* FiberSet.makeRuntime<never, void, never>()
+
+  /** Starts the task's fiber. Its slot is free once it ends, or only holds its claim for background work. */
+  const start = (taskId: string, freeSlot: () => void): Fiber.Fiber<void> => {
+    let ring: (() => void) | undefined
+    const owning = Effect.catchAllCause(
+      own(taskId, (latest) => void mailboxes.set(taskId, (ring = latest)), freeSlot),
+      (cause) => {
+        const isMoot = Option.exists(Cause.failureOption(cause), ({ _tag }) => _tag !== "StoreError")
+        return isMoot || Cause.isInterruptedOnly(cause) ? Effect.void : reportFault(taskId, describeCause(cause))
+      }
     )
-    // The slot is free once the actor ends or only holds its claim for background work.
-    yield* Effect.onInterrupt(Deferred.await(held), () => Fiber.interrupt(actor))
-  })
+    const span = { root: true, attributes: { "noeta.task_id": taskId }, captureStackTrace: false }
+    const actor = fork(Effect.interruptible(services.isTracing ? Effect.withSpan(owning, "noeta.task", span) : owning))
+    actor.addObserver(() => {
+      if (mailboxes.get(taskId) === ring) mailboxes.delete(taskId)
+      freeSlot()
+    })
+    return actor
+  }
+
+  const run = (taskId: string): Effect.Effect<void> =>
+    Effect.async((resume) => Fiber.interrupt(start(taskId, () => resume(Effect.void))))
   yield* (yield* Dispatcher).serve(run)
 })
 

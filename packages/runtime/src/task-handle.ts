@@ -3,7 +3,7 @@ import type { TaskEvent } from "@noeta/protocol/event"
 import { type ContentBlock, text } from "@noeta/protocol/message"
 import { reminder } from "@noeta/protocol/text"
 import * as Effect from "effect/Effect"
-import type { Writer } from "./journal.ts"
+import type { Journal, Writer } from "./journal.ts"
 import type { Run } from "./run.ts"
 import { planChild } from "./spawn.ts"
 import { project } from "./state.ts"
@@ -14,19 +14,36 @@ import type { Task } from "./task.ts"
 
 const asReminder = (block: ContentBlock): ContentBlock => (block.type === "text" ? text(reminder(block.text)) : block)
 
+interface Sources {
+  readonly writer: Writer
+  readonly journal: Journal
+}
+
+/** All handles share these getters. Those of an object literal are made anew each time, which slows every access. */
+const latest: PropertyDescriptorMap = {
+  state: {
+    enumerable: true,
+    get(this: Sources) {
+      return this.writer.state
+    }
+  },
+  plugins: {
+    enumerable: true,
+    get(this: Sources) {
+      return this.journal.plugins
+    }
+  }
+}
+
 /** The `Task` that plugins and tools get, writing through `writer`. */
 export const taskHandle = (run: Run, writer: Writer, callId?: string): Task => {
-  const { journal, log, claim } = run
+  const { journal, services, claim } = run
   const record = (...events: ReadonlyArray<TaskEvent>): Effect.Effect<void> =>
     Effect.sync(() => writer.write({ events }))
-  const task: Task = {
+  const members: Omit<Task, "state" | "plugins"> & Sources = {
     id: claim.taskId,
-    get state() {
-      return writer.state
-    },
-    get plugins() {
-      return journal.plugins
-    },
+    writer,
+    journal,
     read: (projection) => project(writer.state, projection),
     record,
     note: (source, content) =>
@@ -37,7 +54,7 @@ export const taskHandle = (run: Run, writer: Writer, callId?: string): Task => {
         record(
           Queued.make({
             type: "message",
-            id: run.newId(),
+            id: services.newId(),
             content: storedBlocks(journal.plugins, message),
             source,
             when
@@ -53,18 +70,18 @@ export const taskHandle = (run: Run, writer: Writer, callId?: string): Task => {
       }),
     post: (taskId, key, item) => Effect.sync(() => writer.write({ posts: [{ taskId, key, item }] })),
     putContent: (bytes, mediaType) =>
-      Effect.map(run.contents.stage(bytes, mediaType), (content) => {
+      Effect.map(services.contents.stage(bytes, mediaType), (content) => {
         writer.write({ contents: [content] })
         return content.ref
       }),
     loadContent: (ref) =>
       Effect.suspend(() => {
         const content = writer.unstored(ref.hash)
-        return content ? Effect.succeed(content.bytes) : run.states.loadContent(ref)
+        return content ? Effect.succeed(content.bytes) : services.states.loadContent(ref)
       }),
     flush: journal.flush,
     emit: (delta) =>
-      log.broadcast({
+      services.log.broadcast({
         type: "live",
         taskId: claim.taskId,
         rootId: claim.row.rootId,
@@ -76,5 +93,6 @@ export const taskHandle = (run: Run, writer: Writer, callId?: string): Task => {
     background: run.background,
     isOwner: run.isOwner
   }
+  const task = Object.defineProperties(members, latest) as typeof members & Task
   return task
 }

@@ -1,7 +1,8 @@
-import { permitsTool } from "@noeta/protocol/task-config"
+import { permitsTool, type TaskConfig } from "@noeta/protocol/task-config"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Eager from "./eager.ts"
 import { eachPlugin, throughPlugins } from "./hooks.ts"
 import type { Hook } from "./plugin.ts"
 import type { Task } from "./task.ts"
@@ -14,24 +15,40 @@ export interface ToolsApi {
   readonly offered: (task: Task) => Hook<ReadonlyArray<Tool>>
 }
 
-const available: ToolsApi["available"] = (task) =>
-  Effect.map(
-    eachPlugin(task, "tools", (tools) => (typeof tools === "function" ? tools(task) : Effect.succeed(tools))),
-    (lists) => {
-      const byName = new Map<string, Tool>()
-      for (const tools of lists) {
-        for (const tool of tools) {
-          if (!byName.has(tool.name) && permitsTool(task.state.config.restrictions, tool.name))
-            byName.set(tool.name, tool)
-        }
-      }
-      return byName
+type Lists = ReadonlyArray<ReadonlyArray<Tool>>
+
+interface Toolset {
+  readonly lists: Lists
+  readonly byName: ReadonlyMap<string, Tool>
+  readonly all: ReadonlyArray<Tool>
+}
+
+/** Plugins give the same lists from step to step, so each config remembers what it made of them. */
+const toolsets = new WeakMap<TaskConfig, Toolset>()
+
+const toolsetOf = (config: TaskConfig, lists: Lists): Toolset => {
+  const known = toolsets.get(config)
+  if (known?.lists.length === lists.length && lists.every((list, index) => list === known.lists[index])) return known
+  const byName = new Map<string, Tool>()
+  for (const tools of lists) {
+    for (const tool of tools) {
+      if (!byName.has(tool.name) && permitsTool(config.restrictions, tool.name)) byName.set(tool.name, tool)
     }
-  )
+  }
+  const toolset = { lists, byName, all: [...byName.values()] }
+  toolsets.set(config, toolset)
+  return toolset
+}
+
+const listsOf = (task: Task): Hook<Lists> =>
+  eachPlugin(task, "tools", (tools) => (typeof tools === "function" ? tools(task) : Effect.succeed(tools)))
+
+const available: ToolsApi["available"] = (task) =>
+  Eager.map(listsOf(task), (lists) => toolsetOf(task.state.config, lists).byName)
 
 const offered: ToolsApi["offered"] = (task) =>
-  Effect.flatMap(available(task), (byName) =>
-    throughPlugins(task, "offer", [...byName.values()] as ReadonlyArray<Tool>, (offer, tools) => offer(task, tools))
+  Eager.flatMap(listsOf(task), (lists) =>
+    throughPlugins(task, "offer", toolsetOf(task.state.config, lists).all, (offer, tools) => offer(task, tools))
   )
 
 export class Tools extends Context.Tag("noeta/Tools")<Tools, ToolsApi>() {

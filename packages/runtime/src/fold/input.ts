@@ -1,8 +1,8 @@
 import type { ChildEndedItem, InboxItem } from "@noeta/protocol/inbox"
 import { type ConfigPatch, patchConfig, type TaskConfig } from "@noeta/protocol/task-config"
 import * as Record from "effect/Record"
-import type { TaskState } from "../state.ts"
 import { sleeper, wakeCall, wakeParents } from "./calls.ts"
+import { type NextState, setTimer } from "./next-state.ts"
 
 /** While this timer is set, the turn waits out a rate limit. */
 export const retryTimer = "core/retry"
@@ -13,51 +13,52 @@ export const promptsDiffer = (a: TaskConfig, b: TaskConfig): boolean =>
   (a.systemPrompt ?? null) !== (b.systemPrompt ?? null) ||
   (a.appendSystemPrompt ?? null) !== (b.appendSystemPrompt ?? null)
 
-export const configured = (state: TaskState, patch: ConfigPatch): TaskState => {
+export const configured = (state: NextState, patch: ConfigPatch): void => {
   const config = patchConfig(state.config, patch)
-  return {
-    ...state,
-    config,
-    systemStale: state.systemStale || promptsDiffer(config, state.config),
-    // One model's rate limit says nothing about another's.
-    timers: config.model === state.config.model ? state.timers : Record.remove(state.timers, retryTimer)
-  }
+  state.systemStale ||= promptsDiffer(config, state.config)
+  // One model's rate limit says nothing about another's.
+  if (config.model !== state.config.model) setTimer(state, retryTimer, null)
+  state.config = config
 }
 
-const childEnded = (state: TaskState, { childId, outcome }: ChildEndedItem): TaskState => {
+const childEnded = (state: NextState, { childId, outcome }: ChildEndedItem): void => {
   const child = state.children[childId]
-  if (!child) return state
+  if (!child) return
   const awaited =
     state.calls.some(({ call, result }) => call.id === child.callId && !result) ||
     sleeper(state, ({ wait }) => wait.on === "children" && wait.ids.includes(childId))
-  return awaited
-    ? wakeParents({ ...state, children: { ...state.children, [childId]: { ...child, outcome } } })
-    : { ...state, children: Record.remove(state.children, childId) }
+  state.children = awaited
+    ? { ...state.children, [childId]: { ...child, outcome } }
+    : Record.remove(state.children, childId)
+  if (awaited) wakeParents(state)
 }
 
-export const taken = (state: TaskState, item: InboxItem): TaskState => {
+export const taken = (state: NextState, item: InboxItem): void => {
   switch (item.type) {
     case "message":
-      return { ...state, queued: [...state.queued, item] }
+      state.queued = [...state.queued, item]
+      return
     case "answer": {
       const callId = sleeper(state, ({ requestId }) => requestId === item.requestId)
-      return callId ? wakeCall(state, callId, item) : state
+      if (callId) wakeCall(state, callId, item)
+      return
     }
     case "signal": {
       const callId = sleeper(state, ({ wait }) => wait.on === "signal" && wait.name === item.name)
-      return callId
-        ? wakeCall(state, callId, item)
-        : { ...state, signals: [...state.signals, item].slice(-maxEarlySignals) }
+      if (callId) wakeCall(state, callId, item)
+      else state.signals = [...state.signals, item].slice(-maxEarlySignals)
+      return
     }
     case "timer":
       return sleeper(state, (_, callId) => callId === item.id)
         ? wakeCall(state, item.id, item)
-        : { ...state, timers: Record.remove(state.timers, item.id) }
+        : setTimer(state, item.id, null)
     case "configure":
       return configured(state, item.patch)
     case "cancel": {
       const nothingToStop = item.scope === "turn" && !state.turn && state.queued.length === 0
-      return nothingToStop || state.cancel?.scope === "task" ? state : { ...state, cancel: item }
+      if (!nothingToStop && state.cancel?.scope !== "task") state.cancel = item
+      return
     }
     case "child_ended":
       return childEnded(state, item)

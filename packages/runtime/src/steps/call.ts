@@ -5,7 +5,8 @@ import { wellFormed } from "@noeta/protocol/text"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { describeCause } from "../describe-cause.ts"
-import { type HeldWrites, holdWrites } from "../held-writes.ts"
+import * as Eager from "../eager.ts"
+import { HeldWrites } from "../held-writes.ts"
 import { eachPlugin, throughPlugins } from "../hooks.ts"
 import type { Hook } from "../plugin.ts"
 import type { Run } from "../run.ts"
@@ -33,22 +34,21 @@ export interface Call {
   readonly task: Task
 }
 
-/** A call that is cleared to go, as the effect that takes it to its result or its next wait. */
+/** A call that is cleared to go, with the function that takes it to its result or its next wait. */
 export interface Cleared {
   readonly readOnly: boolean
-  readonly go: Hook
+  readonly go: () => Hook
 }
 
 export const beginCall = (run: Run, open: OpenCall): Call => {
-  const held = holdWrites(run.journal, run.now)
+  const held = new HeldWrites(run)
   return { run, open, held, task: taskHandle(run, held, open.call.id) }
 }
 
 const contentOf = ({ content }: ToolResult): ReadonlyArray<ContentBlock> => {
-  const blocks = (typeof content === "string" ? [text(content)] : content).flatMap(
-    (block): ReadonlyArray<ContentBlock> =>
-      block.type !== "text" ? [block] : block.text.trim() ? [text(wellFormed(block.text))] : []
-  )
+  const blocks = (typeof content === "string" ? [text(content)] : content)
+    .filter((block) => block.type !== "text" || block.text.trim())
+    .map((block) => (block.type === "text" ? text(wellFormed(block.text)) : block))
   return blocks.length > 0 ? blocks : [text("(no output)")]
 }
 
@@ -63,22 +63,20 @@ export const finishCall = ({ open, held }: Call, result: ToolResult, denied?: tr
     meta,
     endTurn
   }
-  held.release({ after: event })
+  held.release(event)
 }
 
 /** A tool's failure, or a defect in it, is a result that the model reads. Only the store's failure goes further. */
 export const orErrorResult = <A, E>(
   attempt: () => Effect.Effect<A, ToolError | E>
 ): Effect.Effect<A | ToolResult, Exclude<E, ToolError>> =>
-  Effect.suspend(attempt).pipe(
-    Effect.catchAllCause((cause): Effect.Effect<ToolResult, Exclude<E, ToolError>> => {
-      const failure = Cause.failureOption(cause)
-      const isOurs = failure._tag === "Some" && /^(StoreError|TurnFailure)$/.test((failure.value as ToolError)?._tag)
-      return isOurs || Cause.isInterruptedOnly(cause)
-        ? Effect.failCause(cause as Cause.Cause<Exclude<E, ToolError>>)
-        : Effect.succeed({ isError: true, content: describeCause(cause) })
-    })
-  )
+  Eager.catchAllCause(Eager.begin(attempt), (cause): Effect.Effect<ToolResult, Exclude<E, ToolError>> => {
+    const failure = Cause.failureOption(cause)
+    const isOurs = failure._tag === "Some" && /^(StoreError|TurnFailure)$/.test((failure.value as ToolError)?._tag)
+    return isOurs || Cause.isInterruptedOnly(cause)
+      ? Effect.failCause(cause as Cause.Cause<Exclude<E, ToolError>>)
+      : Effect.succeed({ isError: true, content: describeCause(cause) })
+  })
 
 export const contextOf = ({ task, open }: Call, intent: unknown = open.intent): CallContext => ({
   task,
@@ -86,74 +84,70 @@ export const contextOf = ({ task, open }: Call, intent: unknown = open.intent): 
   intent
 })
 
-/** Runs a part of the tool, and records where that leaves the call. */
-const conclude = (
-  call: Call,
-  raw: unknown,
-  part: () => Effect.Effect<ToolResult | Park, ToolError | StoreError>
-): Hook =>
-  Effect.gen(function* () {
-    const { task, held, open } = call
-    const result = yield* orErrorResult(part)
-    if ("park" in result) {
-      return held.release({ after: { type: "ToolParked", callId: open.call.id, wait: result.park, memo: result.memo } })
-    }
-    if (result.isError) yield* annotateSpan({ "error.type": "tool_error" })
-    const ran = { ...open.call, input: raw }
-    finishCall(call, yield* throughPlugins(task, "afterTool", result, (hook, latest) => hook(task, ran, latest)))
-  }).pipe(inSpan("noeta.tool_call", { "gen_ai.tool.name": call.open.call.name }))
+type Part = () => Effect.Effect<ToolResult | Park, ToolError | StoreError>
 
-const start = (call: Call, { action, raw, reason }: Extract<Gate, { type: "run" }>): Cleared => {
+const runPart = Eager.fn(function* (call: Call, raw: unknown, part: Part) {
+  const { run, task, held, open } = call
+  const result = yield* orErrorResult(part)
+  if ("park" in result) {
+    return held.release({ type: "ToolParked", callId: open.call.id, wait: result.park, memo: result.memo })
+  }
+  if (result.isError) yield* annotateSpan(run, { "error.type": "tool_error" })
+  const ran = raw === open.call.input ? open.call : { ...open.call, input: raw }
+  finishCall(call, yield* throughPlugins(task, "afterTool", result, (hook, latest) => hook(task, ran, latest)))
+})
+
+/** Runs a part of the tool, and records where that leaves the call. */
+const conclude = (call: Call, raw: unknown, part: Part): Hook =>
+  inSpan(call.run, "noeta.tool_call", { "gen_ai.tool.name": call.open.call.name }, () => runPart(call, raw, part))
+
+const start = Eager.fn(function* (
+  call: Call,
+  { action, raw, reason }: Extract<Gate, { type: "run" }>,
+  readOnly: boolean
+) {
   const { run, open, held, task } = call
   const { tool, input, callId } = action
-  const readOnly = isReadOnly(tool, input)
-  const go = Effect.gen(function* () {
-    if (!readOnly) yield* eachPlugin(task, "beforeChange", (hook) => hook(task, action))
-    const prepared = tool.prepare
-      ? yield* orErrorResult(() =>
-          Effect.map(tool.prepare!(input, { task, callId, intent: undefined }), (intent) => ({ intent }))
-        )
-      : { intent: undefined }
-    if (!("intent" in prepared)) return yield* conclude(call, raw, () => Effect.succeed(prepared))
-    const { intent } = prepared
-    held.release({
-      after: { type: "ToolStarted", callId, input: raw === open.input ? undefined : raw, intent, reason }
-    })
-    // Intent before effect.
-    if (!readOnly) yield* run.journal.flush
-    yield* conclude(call, raw, () => tool.run(input, contextOf(call, intent)))
-  })
-  return { readOnly, go }
-}
+  if (!readOnly) yield* eachPlugin(task, "beforeChange", (hook) => hook(task, action))
+  const prepared = tool.prepare
+    ? yield* orErrorResult(() =>
+        Eager.map(tool.prepare!(input, { task, callId, intent: undefined }), (intent) => ({ intent }))
+      )
+    : { intent: undefined }
+  if (!("intent" in prepared)) return yield* conclude(call, raw, () => Effect.succeed(prepared))
+  const { intent } = prepared
+  held.release({ type: "ToolStarted", callId, input: raw === open.input ? undefined : raw, intent, reason })
+  // Intent before effect.
+  if (!readOnly) yield* run.journal.flush
+  yield* conclude(call, raw, () => tool.run(input, contextOf(call, intent)))
+})
 
 /** A call that was started and has no result is never judged or blindly run again: its tool finds out. */
-const recover = (call: Call, tool: Tool, input: unknown): Hook =>
-  Effect.gen(function* () {
-    const { run, open } = call
-    const readOnly = isReadOnly(tool, input)
-    const repeatable = (tool.retrySafe ?? readOnly) && open.starts < maxStarts
-    if (!tool.recover && !repeatable) return finishCall(call, unknownOutcome)
-    run.journal.append({ type: "ToolStarted", callId: open.call.id })
-    yield* run.journal.flush
-    yield* conclude(call, open.input, () => (tool.recover ?? tool.run).call(tool, input, contextOf(call)))
-  })
+const recover = Effect.fnUntraced(function* (call: Call, tool: Tool, input: unknown) {
+  const { run, open } = call
+  const readOnly = isReadOnly(tool, input)
+  const repeatable = (tool.retrySafe ?? readOnly) && open.starts < maxStarts
+  if (!tool.recover && !repeatable) return finishCall(call, unknownOutcome)
+  run.journal.append({ type: "ToolStarted", callId: open.call.id })
+  yield* run.journal.flush
+  yield* conclude(call, open.input, () => (tool.recover ?? tool.run).call(tool, input, contextOf(call)))
+})
 
-const carryOn = (call: Call, tool: Tool, input: unknown): Cleared => {
+const carryOn = (call: Call, tool: Tool, input: unknown): Hook => {
   const { parked, input: raw } = call.open
   const wake = parked?.wake
-  const go = wake
+  return wake
     ? conclude(
         call,
         raw,
         () => tool.resume?.(input, contextOf(call), wake, parked.memo) ?? Effect.succeed(unknownOutcome)
       )
     : recover(call, tool, input)
-  return { readOnly: isReadOnly(tool, input), go }
 }
 
 /** Decides whether a call may go. If it may not, its refusal or its wait for approval is recorded. */
-export const clear: (call: Call, tool: Tool | undefined) => Effect.Effect<Cleared | "settled" | "asking"> =
-  Effect.fnUntraced(function* (call, tool) {
+export const clear: (call: Call, tool: Tool | undefined) => Effect.Effect<Cleared | "settled" | "asking"> = Eager.fn(
+  function* (call: Call, tool: Tool | undefined): Effect.fn.Return<Cleared | "settled" | "asking"> {
     const { run, open, held, task } = call
     const refuse = (result: ToolResult, denied?: true): "settled" => {
       finishCall(call, { ...result, isError: true }, denied)
@@ -162,7 +156,8 @@ export const clear: (call: Call, tool: Tool | undefined) => Effect.Effect<Cleare
     if (open.starts > 0) {
       if (!tool) return refuse(unknownOutcome)
       const decoded = yield* orErrorResult(() => Effect.map(tool.decode(open.input), (input) => ({ input })))
-      return "input" in decoded ? carryOn(call, tool, decoded.input) : refuse(unknownOutcome)
+      if (!("input" in decoded)) return refuse(unknownOutcome)
+      return { readOnly: isReadOnly(tool, decoded.input), go: () => carryOn(call, tool, decoded.input) }
     }
     if (task.state.turn?.ending?.status === "cancelled")
       return refuse({ content: "Not run: an earlier call was refused." })
@@ -171,12 +166,16 @@ export const clear: (call: Call, tool: Tool | undefined) => Effect.Effect<Cleare
 
     const verdict = yield* orErrorResult(() => gate(run, task, tool, open))
     if (!("type" in verdict)) return refuse(verdict)
-    if (verdict.type === "run") return start(call, verdict)
+    if (verdict.type === "run") {
+      const readOnly = isReadOnly(tool, verdict.action.input)
+      return { readOnly, go: () => start(call, verdict, readOnly) }
+    }
     if (verdict.type === "deny") {
       const stop = { status: "cancelled", error: { code: "refused", message: verdict.reason } } as const
       return refuse({ content: verdict.reason, endTurn: verdict.endsTurn ? stop : undefined }, true)
     }
     const input = verdict.raw === open.input ? undefined : verdict.raw
-    held.release({ after: { type: "ToolParked", callId: open.call.id, wait: verdict.wait, input } })
+    held.release({ type: "ToolParked", callId: open.call.id, wait: verdict.wait, input })
     return "asking"
-  })
+  }
+)

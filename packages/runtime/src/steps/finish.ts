@@ -1,7 +1,8 @@
 import { Nudged } from "@noeta/protocol/core-records"
 import type { CancelItem } from "@noeta/protocol/inbox"
 import { failed, type Outcome } from "@noeta/protocol/outcome"
-import * as Effect from "effect/Effect"
+import type * as Effect from "effect/Effect"
+import * as Eager from "../eager.ts"
 import { childEnded, type Post } from "../event-log.ts"
 import type { Run } from "../run.ts"
 import type { TaskState } from "../state.ts"
@@ -14,24 +15,25 @@ const maxRefusals = 8
 
 /** Ends the open turn, leaving no call without a result. */
 export const endTurn = (run: Run, task: Task, outcome: Outcome): Effect.Effect<void> =>
-  Effect.map(abortCalls(run, task, outcome.error?.message ?? "the turn ended"), () =>
+  Eager.map(abortCalls(run, task, outcome.error?.message ?? "the turn ended"), () =>
     run.journal.append({ type: "TurnEnded", outcome })
   )
 
 /** Asks the guards whether the turn may finish. It returns no outcome when they send the model back to work. */
-export const tryToFinish: (run: Run, task: Task, outcome: Outcome) => Effect.Effect<Outcome | undefined> =
-  Effect.fnUntraced(function* (run, task, outcome) {
+export const tryToFinish: (run: Run, task: Task, outcome: Outcome) => Effect.Effect<Outcome | undefined> = Eager.fn(
+  function* (run: Run, task: Task, outcome: Outcome) {
     if (outcome.status !== "done") return outcome
     const given = answerOf(task.state, outcome)
     const answer = typeof given === "string" ? given : JSON.stringify(given)
     const refusals = task.state.turn?.nudges.guard ?? 0
-    const verdict = yield* run.guards.judge(task, { type: "finish", answer, refusals })
+    const verdict = yield* run.services.guards.judge(task, { type: "finish", answer, refusals })
     if (verdict.type === "allow") return outcome
     if (verdict.type === "rewrite") return { ...outcome, answer: verdict.input }
     if (refusals >= maxRefusals) return failed("finish_refused", verdict.reason)
     run.journal.append(Nudged.make({ reason: "guard", text: verdict.reason }))
     return undefined
-  })
+  }
+)
 
 /** Gets a cancelled turn ready to end. A stop that arrives with the prompt it is aimed at withdraws that prompt. */
 export const stop = (run: Run, { reason }: CancelItem): Outcome => {

@@ -2,6 +2,7 @@ import type { Answer } from "@noeta/protocol/inbox"
 import type { Wait } from "@noeta/protocol/wait"
 import * as Effect from "effect/Effect"
 import { describeCause } from "../describe-cause.ts"
+import * as Eager from "../eager.ts"
 import type { HostVerdict, ToolAction } from "../guards.ts"
 import type { Run } from "../run.ts"
 import type { OpenCall } from "../state.ts"
@@ -17,8 +18,21 @@ export type Gate =
   | { readonly type: "ask"; readonly wait: Wait; readonly raw: unknown }
   | { readonly type: "deny"; readonly reason: string; readonly endsTurn?: boolean | undefined }
 
-const actionOf = (task: Task, tool: Tool, callId: string, raw: unknown): Effect.Effect<ToolAction, ToolError> =>
-  Effect.map(tool.decode(raw), (input) => ({ type: "tool", callId, tool, input, access: tool.access?.(input, task) }))
+const actionOf = (
+  task: Task,
+  tool: Tool,
+  callId: string,
+  raw: unknown,
+  again: ToolAction["again"]
+): Effect.Effect<ToolAction, ToolError> =>
+  Eager.map(tool.decode(raw), (input) => ({
+    type: "tool",
+    callId,
+    tool,
+    input,
+    access: tool.access?.(input, task),
+    again
+  }))
 
 const refusal = ({ message, interrupt }: Answer): Gate => ({
   type: "deny",
@@ -27,17 +41,17 @@ const refusal = ({ message, interrupt }: Answer): Gate => ({
 })
 
 /** Takes a call through validation, the guards and whoever may answer for a person, until it is settled. */
-export const gate: (run: Run, task: Task, tool: Tool, open: OpenCall) => Effect.Effect<Gate, ToolError> =
-  Effect.fnUntraced(function* (run, task, tool, open) {
+export const gate: (run: Run, task: Task, tool: Tool, open: OpenCall) => Effect.Effect<Gate, ToolError> = Eager.fn(
+  function* (run: Run, task: Task, tool: Tool, open: OpenCall): Effect.fn.Return<Gate, ToolError> {
     const wake = open.parked?.wake
     let answer = wake?.type === "answer" ? wake.answer : undefined
     let raw = answer?.input ?? open.input
     for (let rewrites = 0; rewrites <= maxRewrites;) {
       if (answer?.decision === "deny") return refusal(answer)
       const again = answer ? "approved" : rewrites > 0 ? "rewritten" : undefined
-      const action: ToolAction = { ...(yield* actionOf(task, tool, open.call.id, raw)), again }
+      const action = yield* actionOf(task, tool, open.call.id, raw, again)
       // Even an approved call is judged again: its input or the rules may have changed while it waited.
-      const verdict = yield* run.guards.judge(task, action)
+      const verdict = yield* run.services.guards.judge(task, action)
       if (verdict.type === "deny") return verdict
       if (verdict.type === "rewrite") {
         // An approval covers the input that was shown, and no other.
@@ -50,7 +64,7 @@ export const gate: (run: Run, task: Task, tool: Tool, open: OpenCall) => Effect.
       } else if (verdict.type === "allow") {
         return { type: "run", action, raw, reason: verdict.reason }
       } else {
-        answer = yield* run.guards.resolve(task, action, verdict)
+        answer = yield* run.services.guards.resolve(task, action, verdict)
         if (!answer && !task.state.config.unattended) {
           const changes = tool.preview && (yield* tool.preview(action.input, task))
           return { type: "ask", wait: { on: "approval", reason: verdict.reason, rules: verdict.rules, changes }, raw }
@@ -64,17 +78,18 @@ export const gate: (run: Run, task: Task, tool: Tool, open: OpenCall) => Effect.
       }
     }
     return { type: "deny", reason: rewrittenTooOften }
-  })
+  }
+)
 
 /** The guards' verdict on a call that the host would make itself, and its input after any rewrite. */
 export const judgeForHost = (run: Run, task: Task, toolName: string, given: unknown): Effect.Effect<HostVerdict> =>
   Effect.gen(function* () {
-    const tool = (yield* run.tools.available(task)).get(toolName)
+    const tool = (yield* run.services.tools.available(task)).get(toolName)
     if (!tool) return yield* new ToolError({ message: `This task may not use ${toolName}.` })
-    const callId = `host_${run.newId()}`
+    const callId = `host_${run.services.newId()}`
     for (let [input, rewrites] = [given, 0]; rewrites <= maxRewrites; rewrites++) {
       const again = rewrites > 0 ? "rewritten" : undefined
-      const verdict = yield* run.guards.judge(task, { ...(yield* actionOf(task, tool, callId, input)), again })
+      const verdict = yield* run.services.guards.judge(task, yield* actionOf(task, tool, callId, input, again))
       if (verdict.type !== "rewrite") return { ...verdict, input }
       input = verdict.input
     }

@@ -5,7 +5,8 @@ import type { ContentBlock } from "@noeta/protocol/message"
 import { failed, type Outcome } from "@noeta/protocol/outcome"
 import * as Effect from "effect/Effect"
 import { commandsIn, invocationOf } from "../commands.ts"
-import { holdWrites } from "../held-writes.ts"
+import * as Eager from "../eager.ts"
+import { HeldWrites } from "../held-writes.ts"
 import { eachPlugin, runHook } from "../hooks.ts"
 import type { Hook } from "../plugin.ts"
 import type { Run } from "../run.ts"
@@ -15,7 +16,7 @@ import type { Task } from "../task.ts"
 
 type Delivery = { readonly content?: ReadonlyArray<ContentBlock>; readonly output?: string }
 
-const expand = Effect.fnUntraced(function* (task: Task, message: MessageItem) {
+const expand = Eager.fn(function* (task: Task, message: MessageItem) {
   const invocation = invocationOf(message)
   const commands = invocation
     ? yield* commandsIn(task.plugins, task.state.config.cwd, { task, name: invocation.name })
@@ -28,23 +29,26 @@ const expand = Effect.fnUntraced(function* (task: Task, message: MessageItem) {
   return { content: [...storedBlocks(task.plugins, prompt), ...message.content.slice(1)] }
 })
 
-const deliver: (task: Task, message: MessageItem) => Hook<Delivery> = Effect.fnUntraced(function* (task, message) {
+const deliver: (task: Task, message: MessageItem) => Hook<Delivery> = Eager.fn(function* (
+  task: Task,
+  message: MessageItem
+) {
   const delivery: Delivery = yield* runHook("A command", () => expand(task, message))
   if (delivery.output === undefined) yield* eachPlugin(task, "onPrompt", (hook) => hook(task, message))
   return delivery
 })
 
 /** Passes a queued message to the model, or runs it as a command. It returns an outcome if that ends the turn. */
-export const prompt: (run: Run, message: MessageItem) => Effect.Effect<Outcome | undefined, StoreError> =
-  Effect.fnUntraced(function* (run, message) {
+export const prompt: (run: Run, message: MessageItem) => Effect.Effect<Outcome | undefined, StoreError> = Eager.fn(
+  function* (run: Run, message: MessageItem) {
     const { journal } = run
     const steers = journal.state.turn !== undefined
-    const held = holdWrites(journal, run.now)
+    const held = new HeldWrites(run)
     const delivered = yield* Effect.either(deliver(taskHandle(run, held), message))
     if (delivered._tag === "Right") {
       const { content, output } = delivered.right
-      held.release({ before: { type: "Prompted", messageId: message.id, content } })
-      return output === undefined ? undefined : { status: "done", answer: output }
+      held.release({ type: "Prompted", messageId: message.id, content }, "before")
+      return output === undefined ? undefined : ({ status: "done", answer: output } as const)
     }
     const error = delivered.left
     if (error._tag === "StoreError") return yield* error
@@ -53,4 +57,5 @@ export const prompt: (run: Run, message: MessageItem) => Effect.Effect<Outcome |
     // A refused aside is no reason to fail the work in hand.
     journal.append(Noticed.make({ level: "error", text: error.message }))
     return undefined
-  })
+  }
+)

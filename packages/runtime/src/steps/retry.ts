@@ -25,7 +25,7 @@ export const backOff: (run: Run, error: ProviderError, attempt: number, mayPark:
       Retrying.make({
         attempt,
         maxAttempts,
-        at: run.now() + delay,
+        at: run.services.now() + delay,
         reason,
         message,
         httpStatus,

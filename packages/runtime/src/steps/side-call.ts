@@ -7,16 +7,12 @@ import { annotateSpan, inSpan } from "../spans.ts"
 import type { SideRequest, Task } from "../task.ts"
 import { backOff } from "./retry.ts"
 
-export const completeAside: (
-  run: Run,
-  task: Task,
-  request: SideRequest
-) => Effect.Effect<ModelReply, ProviderError | StoreError> = Effect.fnUntraced(function* (run, task, request) {
+const complete = Effect.fnUntraced(function* (run: Run, task: Task, request: SideRequest) {
   const { purpose, model: name, tools = [], stableFrom = request.messages.length, ...rest } = request
   const { config, cacheKey } = task.state
-  const model = yield* run.provider.resolve(name ?? config.model)
-  yield* annotateSpan({ "gen_ai.request.model": model.id, "noeta.purpose": purpose })
-  const call = yield* run.provider.prepare({
+  const model = yield* run.services.provider.resolve(name ?? config.model)
+  yield* annotateSpan(run, { "gen_ai.request.model": model.id, "noeta.purpose": purpose })
+  const call = yield* run.services.provider.prepare({
     ...rest,
     model,
     tools,
@@ -34,4 +30,11 @@ export const completeAside: (
     }
     if (!(yield* backOff(run, sent.left, attempt, false))) return yield* sent.left
   }
-}, inSpan("noeta.side_call"))
+})
+
+export const completeAside = (
+  run: Run,
+  task: Task,
+  request: SideRequest
+): Effect.Effect<ModelReply, ProviderError | StoreError> =>
+  inSpan(run, "noeta.side_call", {}, () => complete(run, task, request))

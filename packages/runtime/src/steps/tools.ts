@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Eager from "../eager.ts"
 import type { Hook } from "../plugin.ts"
 import type { Run } from "../run.ts"
 import { sideBySide } from "../side-by-side.ts"
@@ -18,8 +19,8 @@ const onlyReads = (tool: Tool | undefined, open: OpenCall): Effect.Effect<boolea
     : Effect.succeed(true)
 
 /** Runs the reply's next call, or its next run of read-only calls together. Judging stops at the first ask. */
-export const runTools: (run: Run, task: Task) => Hook = Effect.fnUntraced(function* (run, task) {
-  const tools = yield* run.tools.available(task)
+export const runTools: (run: Run, task: Task) => Hook = Eager.fn(function* (run: Run, task: Task) {
+  const tools = yield* run.services.tools.available(task)
   const together: Array<Cleared> = []
   let alone: Cleared | undefined
   let behindOthers = false
@@ -44,27 +45,30 @@ export const runTools: (run: Run, task: Task) => Hook = Effect.fnUntraced(functi
       break
     }
   }
-  yield* sideBySide(together, ({ go }) => go, maxConcurrentCalls)
-  if (alone) yield* alone.go
+  if (together.length === 1) yield* together[0]!.go()
+  else if (together.length > 1) yield* sideBySide(together, ({ go }) => go(), maxConcurrentCalls)
+  if (alone) yield* alone.go()
 })
 
 /** Gives every open call its one result, after letting each started tool end what it still runs. */
-export const abortCalls: (run: Run, task: Task, reason: string) => Effect.Effect<void> = Effect.fnUntraced(
-  function* (run, task, reason) {
-    const open = task.state.calls.filter(({ result }) => !result)
-    if (open.length === 0) return
-    const tools = yield* Effect.orElseSucceed(run.tools.available(task), () => new Map<string, Tool>())
-    const abort = Effect.fnUntraced(function* (each: OpenCall) {
-      const call = beginCall(run, each)
-      const tool = each.starts > 0 ? tools.get(each.call.name) : undefined
-      const reported = tool?.abort
-        ? yield* orErrorResult(() =>
-            Effect.flatMap(tool.decode(each.input), (input) => tool.abort!(input, contextOf(call)))
-          ).pipe(Effect.orElseSucceed(() => undefined))
-        : undefined
-      const content = each.starts > 0 ? `Interrupted before it finished: ${reason}` : `Not run: ${reason}`
-      finishCall(call, reported ?? { content, isError: true, meta: { interrupted: true } })
-    })
-    yield* sideBySide(open, abort, maxConcurrentCalls)
-  }
-)
+export const abortCalls: (run: Run, task: Task, reason: string) => Effect.Effect<void> = Eager.fn(function* (
+  run: Run,
+  task: Task,
+  reason: string
+) {
+  const open = task.state.calls.filter(({ result }) => !result)
+  if (open.length === 0) return
+  const tools = yield* Effect.orElseSucceed(run.services.tools.available(task), () => new Map<string, Tool>())
+  const abort = Effect.fnUntraced(function* (each: OpenCall) {
+    const call = beginCall(run, each)
+    const tool = each.starts > 0 ? tools.get(each.call.name) : undefined
+    const reported = tool?.abort
+      ? yield* orErrorResult(() =>
+          Effect.flatMap(tool.decode(each.input), (input) => tool.abort!(input, contextOf(call)))
+        ).pipe(Effect.orElseSucceed(() => undefined))
+      : undefined
+    const content = each.starts > 0 ? `Interrupted before it finished: ${reason}` : `Not run: ${reason}`
+    finishCall(call, reported ?? { content, isError: true, meta: { interrupted: true } })
+  })
+  yield* sideBySide(open, abort, maxConcurrentCalls)
+})
