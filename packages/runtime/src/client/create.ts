@@ -5,6 +5,7 @@ import type { TasksApi } from "@noeta/protocol/tasks"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Encoding from "effect/Encoding"
+import { isRecord, isUndefined } from "effect/Predicate"
 import { Chance } from "../chance.ts"
 import { ContentStore } from "../content-store.ts"
 import { Dispatcher } from "../dispatcher.ts"
@@ -30,11 +31,14 @@ const idOfKey = (key: string): Effect.Effect<string> =>
     Encoding.encodeHex(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(key)), 0, 16))
   )
 
+/** Most requests leave the config to the host, and a Schema walks all its fields even then. */
+const asksNothing = (patch: unknown): boolean => isRecord(patch) && Object.values(patch).every(isUndefined)
+
 export const checkedConfig: (
   plugins: ReadonlyArray<Plugin>,
   patch: ConfigPatch
 ) => Effect.Effect<ConfigPatch, InvalidRequest> = Effect.fnUntraced(function* (plugins, patch) {
-  const checked = yield* validated(ConfigPatch, patch)
+  const checked = asksNothing(patch) ? {} : yield* validated(ConfigPatch, patch)
   for (const { checkConfig } of plugins) if (checkConfig) yield* checkConfig(patch)
   return checked
 })

@@ -1,4 +1,5 @@
 import type { Envelope } from "@noeta/protocol/event"
+import { isRest } from "@noeta/protocol/turn"
 import type { Delta } from "@noeta/protocol/update"
 import { EventLog, type Notice } from "@noeta/runtime/event-log"
 import { type Plugin, pluginLayer, type Plugins } from "@noeta/runtime/plugin"
@@ -38,15 +39,12 @@ export const notifyQuietly = (callback: () => unknown): void => void (async () =
 const onNotice = (listener: (notice: Notice) => void): Layer.Layer<never, never, EventLog> =>
   Layer.scopedDiscard(Effect.flatMap(EventLog, (log) => log.listen(listener)))
 
-const isAtRest = (events: ReadonlyArray<Envelope> = []): boolean =>
-  ["Waiting", "TaskEnded"].includes(events.at(-1)?.event.type ?? "")
-
 export const mountDeltaSink = (sink: DeltaSink): Layer.Layer<never, never, Plugins | EventLog> =>
   Layer.suspend(() => {
     /** The tasks that this process runs, as of their latest model call. */
     const contexts = new Map<string, StepContext>()
     const forward = onNotice((notice) => {
-      if (notice.type === "committed" && isAtRest(notice.events)) contexts.delete(notice.taskId)
+      if (notice.type === "committed" && notice.events?.some(isRest)) contexts.delete(notice.taskId)
       if (notice.type !== "live" || notice.update.type !== "delta") return
       const [context, { delta }] = [contexts.get(notice.taskId), notice.update]
       if (context && "index" in delta) notifyQuietly(() => sink(context, `${notice.taskId}/${notice.afterSeq}`, delta))

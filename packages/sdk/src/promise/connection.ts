@@ -77,7 +77,9 @@ export const embed = (options: Options, settings: ClientSettings): Connection =>
   const host = { ...hostConfig, allowBypass, allowedModels: settings.allowedModels ?? hostConfig.allowedModels }
   const needs = Layer.merge(storageLayer(hostConfig), Layer.succeed(Provider, toProviderApi(provider)))
   const subscribers = new Set<Observer>()
-  const publish: Observer = (envelope) => subscribers.forEach((each) => notifyQuietly(() => each(envelope)))
+  const publish: Observer = (envelope) => {
+    for (const each of subscribers) notifyQuietly(() => each(envelope))
+  }
   const plugins = Layer.merge(mountSubscribers(publish), answer ? mountAnswerCheck(answer) : Layer.empty)
   return {
     bridge: new Bridge(
