@@ -1,5 +1,4 @@
 import { type Claim, type Commit, type EventLogApi, Fenced, Unread } from "@noeta/runtime/event-log"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { backoffMillis, type Claims, type Lease } from "./claims.ts"
 import { attachContents } from "./contents.ts"
@@ -18,7 +17,14 @@ const movesInLists = (lease: Lease, { settle, summary, title }: Commit, now: num
   summary.pending.length > 0 !== lease.hasPending ||
   (title !== undefined && !lease.hasTitle)
 
-export const makeCommit = ({ dialect, write }: Database, claims: Claims): EventLogApi["commit"] => {
+// The repeat of a commit that has landed is fenced, and the task's next claim goes on from the log.
+const repeatable = { repeatable: true }
+
+export const makeCommit = (
+  { dialect, write }: Database,
+  claims: Claims,
+  clock: () => number
+): EventLogApi["commit"] => {
   // It sets no indexed column, so a step in the middle of a turn rewrites no index of the row.
   const advance = `UPDATE noeta_tasks SET last_seq = ?, lease_until = ${claims.leaseEnd},
       waiting_on = ?, end_status = ?, due_at = ?, pending = ?, cost_usd = ?, steps = ?, tool_calls = ?
@@ -106,21 +112,23 @@ export const makeCommit = ({ dialect, write }: Database, claims: Claims): EventL
     return undefined
   })
 
-  return Effect.fnUntraced(function* (claim: Claim, commit: Commit) {
+  const commitNow: EventLogApi["commit"] = (claim, commit) => {
     const lease = claims.leaseOf(claim)
-    if (!lease) return yield* new Fenced({ taskId: claim.taskId })
+    if (!lease) return new Fenced({ taskId: claim.taskId })
     if (commit.events.some(({ seq }, index) => seq !== commit.afterSeq + index + 1)) {
-      return yield* Effect.dieMessage(`the events of task ${claim.taskId} do not follow on from ${commit.afterSeq}`)
+      return Effect.dieMessage(`the events of task ${claim.taskId} do not follow on from ${commit.afterSeq}`)
     }
-    const now = yield* Clock.currentTimeMillis
+    const now = clock()
     const relist = movesInLists(lease, commit, now)
-    // The repeat of a commit that has landed is fenced, and the task's next claim goes on from the log.
-    yield* write((transaction) => apply(transaction, lease, commit, relist, now), { repeatable: true })
-    lease.inboxThrough = commit.inboxThrough
-    lease.hasPending = commit.summary.pending.length > 0
-    lease.hasTitle ||= commit.title !== undefined
-    if (relist) lease.updatedAt = now
-    if (commit.settle === "wait" || commit.settle === "end") claims.forget(claim)
-    return undefined
-  }, Effect.uninterruptible)
+    const written = write((transaction) => apply(transaction, lease, commit, relist, now), repeatable)
+    return Effect.flatMap(written, () => {
+      lease.inboxThrough = commit.inboxThrough
+      lease.hasPending = commit.summary.pending.length > 0
+      lease.hasTitle ||= commit.title !== undefined
+      if (relist) lease.updatedAt = now
+      if (commit.settle === "wait" || commit.settle === "end") claims.forget(claim)
+      return Effect.void
+    })
+  }
+  return (claim, commit) => Effect.uninterruptible(Effect.suspend(() => commitNow(claim, commit)))
 }

@@ -1,110 +1,98 @@
 import type { SqlError } from "@effect/sql/SqlError"
+import type { StoreError } from "@noeta/protocol/errors"
 import * as Cause from "effect/Cause"
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import { isSqlError, type Run, type Write } from "./database.ts"
+import { type Database, isSqlError, type Write } from "./database.ts"
 import type { News } from "./news.ts"
+import type { SharedConnection } from "./sqlite-connection.ts"
 import { endOfTurn } from "./wall-clock.ts"
 
 interface Queued {
   readonly body: Write<unknown, unknown>
   readonly flush: boolean
-  readonly done: Deferred.Deferred<unknown, unknown>
+  readonly resume: (outcome: Effect.Effect<any, any>) => void
 }
 
-interface Outcome {
-  readonly exit: Exit.Exit<unknown, unknown>
-  readonly news: ReadonlyArray<News>
-}
-
-export interface GroupCommitOptions {
-  readonly run: Run
-  /** Gives an effect the connection to itself, and tries it again while another process has the write lock. */
-  readonly exclusively: <A>(effect: Effect.Effect<A, SqlError>) => Effect.Effect<A, SqlError>
-  readonly publish: (news: News) => void
+interface Outcomes {
+  /** One for each write. */
+  readonly exits: Array<Exit.Exit<unknown, unknown>>
+  readonly news: Array<News>
 }
 
 /** Writes that arrive together share one SQLite transaction, and so one flush. The first of them runs it. */
-export const groupCommit = ({
-  run,
-  exclusively,
-  publish
-}: GroupCommitOptions): (<A, E>(body: Write<A, E>, flush: boolean) => Effect.Effect<A, E | SqlError>) => {
+export const groupCommit = (
+  { run, exclusively }: SharedConnection,
+  publish: (news: News) => void,
+  explain: (error: SqlError) => StoreError
+): Database["write"] => {
   let gathering: Array<Queued> | undefined
   let flushing: boolean | undefined
 
-  const attempt = (write: Queued): Effect.Effect<Outcome> => {
-    const news: Array<News> = []
-    return Effect.map(Effect.exit(Effect.suspend(() => write.body({ run, news }))), (exit) => ({
-      exit,
-      news: Exit.isSuccess(exit) ? news : []
-    }))
-  }
+  const [begin, commit, rollBack] = [run("BEGIN IMMEDIATE"), run("COMMIT"), Effect.ignore(run("ROLLBACK"))]
 
-  const rollBack = Effect.ignore(run("ROLLBACK"))
+  const together = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
+    const { exits, news }: Outcomes = { exits: [], news: [] }
+    const transaction = { run, news }
+    for (const { body } of group) exits.push(Exit.succeed(yield* body(transaction)))
+    return { exits, news }
+  })
 
   /** A savepoint for each write, so that one that fails spoils no other. */
   const apart = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
-    yield* run("BEGIN IMMEDIATE")
-    const outcomes: Array<Outcome> = []
-    for (const write of group) {
+    const { exits, news }: Outcomes = { exits: [], news: [] }
+    for (const { body } of group) {
+      const earlierNews = news.length
       yield* run("SAVEPOINT write")
-      const outcome = yield* attempt(write)
-      if (Exit.isFailure(outcome.exit)) {
+      const exit = yield* Effect.exit(Effect.suspend(() => body({ run, news })))
+      if (Exit.isFailure(exit)) {
+        news.length = earlierNews
         // A full disk can undo the whole transaction, savepoints and all. Then it is everyone's error.
-        const error = Cause.squash(outcome.exit.cause)
+        const error = Cause.squash(exit.cause)
         yield* Effect.mapError(run("ROLLBACK TO write"), (failure) => (isSqlError(error) ? error : failure))
       }
       yield* run("RELEASE write")
-      outcomes.push(outcome)
+      exits.push(exit)
     }
-    yield* run("COMMIT")
-    return outcomes
+    return { exits, news }
   })
 
   /** Writes seldom fail, so a group pays for savepoints only when it has to start over. */
-  const together = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
-    yield* run("BEGIN IMMEDIATE")
-    const outcomes: Array<Outcome> = []
-    for (const write of group) {
-      const outcome = yield* attempt(write)
-      outcomes.push(outcome)
-      if (Exit.isSuccess(outcome.exit)) continue
-      yield* rollBack
-      return group.length === 1 ? outcomes : yield* apart(group)
-    }
-    yield* run("COMMIT")
-    return outcomes
-  })
-
-  const transact = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
+  const transact = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>): Effect.fn.Return<Outcomes, SqlError> {
     const flush = group.some((write) => write.flush)
     if (flush !== flushing) yield* run(flush ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL")
     flushing = flush
-    return yield* Effect.tapErrorCause(together(group), () => rollBack)
+    yield* begin
+    const tried = yield* Effect.exit(together(group))
+    if (Exit.isFailure(tried)) {
+      yield* rollBack
+      if (group.length === 1) return { exits: [tried], news: [] }
+      yield* begin
+    }
+    const outcomes = Exit.isSuccess(tried) ? tried.value : yield* apart(group)
+    yield* commit
+    return outcomes
   })
+
+  const explained = (exit: Exit.Exit<unknown, unknown>): Exit.Exit<any, any> =>
+    Exit.isSuccess(exit) ? exit : Exit.mapError(exit, (error) => (isSqlError(error) ? explain(error) : error))
 
   const lead = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
     yield* endOfTurn
     gathering = undefined
-    const result = yield* Effect.exit(exclusively(transact(group)))
-    if (Exit.isSuccess(result)) for (const { news } of result.value) news.forEach(publish)
-    group.forEach(({ done }, index) =>
-      Deferred.unsafeDone(done, Exit.isSuccess(result) ? result.value[index]!.exit : result)
-    )
+    const result = yield* Effect.exit(exclusively(Effect.tapErrorCause(transact(group), () => rollBack)))
+    if (Exit.isSuccess(result)) result.value.news.forEach(publish)
+    const exits = (Exit.isSuccess(result) ? result.value.exits : group.map(() => result)).map(explained)
+    for (let index = 1; index < group.length; index++) group[index]!.resume(exits[index]!)
+    return yield* exits[0]!
   })
 
-  return <A, E>(body: Write<A, E>, flush: boolean) =>
+  return (body, options) =>
     Effect.uninterruptible(
-      Effect.flatMap(Deferred.make<unknown, unknown>(), (done) => {
-        const outcome = Deferred.await(done) as Effect.Effect<A, E | SqlError>
-        if (gathering) {
-          gathering.push({ body, flush, done })
-          return outcome
-        }
-        gathering = [{ body, flush, done }]
-        return Effect.zipRight(lead(gathering), outcome)
+      Effect.async((resume) => {
+        const write = { body, flush: options?.flush ?? true, resume }
+        if (gathering) gathering.push(write)
+        else resume(lead((gathering = [write])))
       })
     )
 }

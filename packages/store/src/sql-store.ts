@@ -31,7 +31,7 @@ const ofTask = "task = (SELECT num FROM noeta_tasks WHERE id = ?)"
 /** Callers pass `Infinity` for "no bound", and SQL wants an integer. */
 const whole = (value: number): number => Math.max(0, Math.min(Math.floor(value), Number.MAX_SAFE_INTEGER))
 
-const makeEventLog = (database: Database, claims: Claims): EventLogApi => {
+const makeEventLog = (database: Database, claims: Claims, clock: () => number): EventLogApi => {
   const { dialect, read, write } = database
   return {
     create: (task, contents) =>
@@ -73,7 +73,7 @@ const makeEventLog = (database: Database, claims: Claims): EventLogApi => {
       ),
 
     claim: claims.claim,
-    commit: makeCommit(database, claims),
+    commit: makeCommit(database, claims, clock),
 
     get: (taskId) =>
       Effect.flatMap(read<StoredTask>(selectTask, [taskId]), ([task]) =>
@@ -141,9 +141,9 @@ export const makeSqlStore = (
   database: Database,
   leaseMillis: number = defaultLeaseMillis
 ): Effect.Effect<Context.Context<Store>, never, Scope.Scope> =>
-  Effect.map(makeClaims(database, leaseMillis), (claims) =>
-    Context.make(EventLog, makeEventLog(database, claims)).pipe(
-      Context.add(ContentStore, makeContentStore(database)),
-      Context.add(Agenda, makeAgenda(database, claims))
-    )
+  Effect.zipWith(makeClaims(database, leaseMillis), Effect.clock, (claims, clock) =>
+    Context.make(
+      EventLog,
+      makeEventLog(database, claims, () => clock.unsafeCurrentTimeMillis())
+    ).pipe(Context.add(ContentStore, makeContentStore(database)), Context.add(Agenda, makeAgenda(database, claims)))
   )

@@ -1,6 +1,5 @@
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import { SqlError } from "@effect/sql/SqlError"
-import { atMost } from "@noeta/protocol/at-most"
 import { StoreError } from "@noeta/protocol/errors"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -8,12 +7,12 @@ import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
-import { type Database, type Dialect, driverError, explainWith, isSqlError, type Run } from "./database.ts"
+import { type Database, type Dialect, driverError, explainWith, type Run } from "./database.ts"
 import { groupCommit } from "./group-commit.ts"
 import { migrate, refuseNewer, storeVersion } from "./migrations.ts"
 import { makeNewsroom } from "./news.ts"
 import { noticeOtherWriters } from "./other-writers.ts"
-import { retryFor } from "./wall-clock.ts"
+import { isBusy, shareConnection } from "./sqlite-connection.ts"
 
 export const dialect: Dialect = {
   now: "(unixepoch('subsec') * 1000)",
@@ -30,7 +29,6 @@ export const dialect: Dialect = {
 
 /** "Noet", in the file's header. */
 const applicationId = 0x4e6f6574
-const lockWait = { totalMillis: 60_000, longestPauseMillis: 25 }
 
 const settings = [
   "PRAGMA fullfsync = ON",
@@ -40,8 +38,6 @@ const settings = [
   "PRAGMA cache_size = -2000",
   "PRAGMA journal_size_limit = 8388608"
 ]
-
-const isBusy = (error: unknown): boolean => isSqlError(error) && /^SQLITE_(BUSY|PROTOCOL)/.test(driverError(error).code)
 
 const explain = (store: string, error: SqlError): StoreError => {
   const { code, message } = driverError(error)
@@ -71,69 +67,34 @@ const createPrivately = (path: string): void => {
 const thrownAsSqlError = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | SqlError, R> =>
   Effect.catchAllDefect(effect, (cause) => new SqlError({ cause }))
 
-/** Fibers share one connection, on which a read would see another fiber's open transaction. */
-const makeTurns = (): Record<
-  "exclusively" | "committed",
-  <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
-> => {
-  const inTurn = atMost(1)
-  let [begun, ended] = [0, 0]
-  const end = Effect.sync(() => (ended = begun))
-  const exclusively = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
-    retryFor(
-      inTurn(
-        Effect.ensuring(
-          Effect.suspend(() => (begun++, effect)),
-          end
-        )
-      ),
-      isBusy,
-      lockWait
-    )
-  return {
-    exclusively,
-    // A read takes no turn unless one overlaps it, or it fails.
-    committed: (read) =>
-      Effect.suspend(() => {
-        const before = ended
-        if (begun !== before) return exclusively(read)
-        return Effect.matchEffect(read, {
-          onSuccess: (rows) => (begun === before ? Effect.succeed(rows) : exclusively(read)),
-          onFailure: () => exclusively(read)
-        })
-      })
-  }
-}
-
 export const openSqlite = (path: string): Effect.Effect<Database, StoreError, Scope.Scope> => {
   const store = `the store ${path}`
   const explained = explainWith((error) => explain(store, error))
 
   return Effect.gen(function* () {
-    const shared = path !== ":memory:"
-    if (shared) yield* Effect.try({ try: () => createPrivately(path), catch: (cause) => new SqlError({ cause }) })
+    const isFile = path !== ":memory:"
+    if (isFile) yield* Effect.try({ try: () => createPrivately(path), catch: (cause) => new SqlError({ cause }) })
     const client = yield* thrownAsSqlError(
       Layer.build(Layer.orDie(SqliteClient.layer({ filename: path, disableWAL: true })))
     )
     // Statements go straight to the connection, which skips the client's compiler and its span for each.
     const connection = yield* Context.get(client, SqliteClient.SqliteClient).reserve
-    const run: Run = (sql, values = []) => connection.execute(sql, values, undefined)
     const runOnce: Run = (sql) =>
       thrownAsSqlError(Effect.suspend(() => connection.executeUnprepared(sql, [], undefined)))
 
-    const { exclusively, committed } = makeTurns()
+    const shared = shareConnection(connection)
+    const { exclusively, run, read } = shared
 
     // The driver's own wait for a lock blocks the event loop.
     yield* runOnce("PRAGMA busy_timeout = 2")
     yield* exclusively(prepareFile(runOnce, store))
 
     const { listen, publish } = makeNewsroom()
-    const write = groupCommit({ run, exclusively, publish })
 
-    if (shared) {
+    if (isFile) {
       // This number moves only when another connection commits.
       const dataVersion = Effect.map(
-        committed(run<{ data_version: number }>("PRAGMA data_version")),
+        read<{ data_version: number }>("PRAGMA data_version"),
         ([row]) => row!.data_version
       )
       yield* noticeOtherWriters(path, dataVersion, () => publish({ type: "resync" }))
@@ -147,8 +108,8 @@ export const openSqlite = (path: string): Effect.Effect<Database, StoreError, Sc
 
     return {
       dialect,
-      read: <Row>(sql: string, values?: ReadonlyArray<unknown>) => explained(committed(run<Row>(sql, values))),
-      write: (body, options) => explained(write(body, options?.flush ?? true)),
+      read: <Row>(sql: string, values?: ReadonlyArray<unknown>) => explained(read<Row>(sql, values)),
+      write: groupCommit(shared, publish, (error) => explain(store, error)),
       scrub: Effect.asVoid(explained(exclusively(truncateWal))),
       listen,
       broadcast: publish
