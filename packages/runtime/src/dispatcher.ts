@@ -9,8 +9,11 @@ export interface DispatcherApi {
    * A call occupies one slot until it returns. A task that becomes ready during its own call is tried again.
    */
   readonly serve: (run: (taskId: string) => Effect.Effect<void>) => Effect.Effect<void, never, Scope.Scope>
-  /** Adds a tree to those that this host runs, and tries its tasks now. A host that serves queues ignores it. */
-  readonly adopt: (rootId: string) => Effect.Effect<void>
+  /**
+   * Adds a tree to those that this host runs, and tries its tasks now. A host that serves queues ignores it. A `new`
+   * tree is only its root, which is ready, so nothing need be looked up.
+   */
+  readonly adopt: (rootId: string, age?: "new") => Effect.Effect<void>
 }
 
 export class Dispatcher extends Context.Tag("noeta/Dispatcher")<Dispatcher, DispatcherApi>() {}

@@ -1,4 +1,4 @@
-import type { ChanceApi } from "./chance.ts"
+import type { Delay } from "./chance.ts"
 import type { ContentStoreApi } from "./content-store.ts"
 import type { Claim, EventLogApi } from "./event-log.ts"
 import type { GuardsApi } from "./guards.ts"
@@ -11,7 +11,7 @@ import type { Task } from "./task.ts"
 import type { ToolsApi } from "./tools.ts"
 
 /** What all the actors of a host share. */
-export interface Services extends ChanceApi {
+export interface Services {
   readonly log: EventLogApi
   readonly contents: ContentStoreApi
   readonly states: TaskStatesApi
@@ -21,6 +21,8 @@ export interface Services extends ChanceApi {
   readonly guards: GuardsApi
   readonly policy: PolicyApi
   readonly now: () => number
+  readonly newId: () => string
+  readonly afterCommitDelay: Delay
   readonly isTracing: boolean
   readonly snapshotEvery: number
 }

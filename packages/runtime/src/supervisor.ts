@@ -33,7 +33,7 @@ const maxRestarts = 2
 
 const gatherServices = Effect.fnUntraced(function* ({ snapshotEvery = 100 }: SupervisorOptions) {
   const clock = yield* Effect.clock
-  const { newId, afterCommitDelay } = yield* Chance
+  const { newId, makeCommitDelay } = yield* Chance
   return {
     log: yield* EventLog,
     contents: yield* ContentStore,
@@ -45,7 +45,7 @@ const gatherServices = Effect.fnUntraced(function* ({ snapshotEvery = 100 }: Sup
     policy: yield* Policy,
     now: () => clock.unsafeCurrentTimeMillis(),
     newId,
-    afterCommitDelay,
+    afterCommitDelay: makeCommitDelay(),
     isTracing: yield* FiberRef.get(FiberRef.currentTracerEnabled),
     snapshotEvery
   } satisfies Services

@@ -1,4 +1,4 @@
-import { type Claim, type Commit, type EventLogApi, Fenced, Unread } from "@noeta/runtime/event-log"
+import { type Commit, type EventLogApi, Fenced, Unread } from "@noeta/runtime/event-log"
 import * as Effect from "effect/Effect"
 import { backoffMillis, type Claims, type Lease } from "./claims.ts"
 import { attachContents } from "./contents.ts"

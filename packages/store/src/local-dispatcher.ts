@@ -1,4 +1,4 @@
-import { Dispatcher } from "@noeta/runtime/dispatcher"
+import { Dispatcher, type DispatcherApi } from "@noeta/runtime/dispatcher"
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
@@ -22,14 +22,14 @@ const patrolMillis = 1000
 
 /**
  * News starts a task without a query. Everything else, from timers to tasks that found no free slot, stays in the
- * store until a sweep reads it. The result looks at one tree.
+ * store until a sweep reads it. The result tries the tasks of one tree.
  */
 const serve = Effect.fnUntraced(function* (
   agenda: AgendaApi,
   territory: Territory,
   concurrency: number,
   run: (taskId: string) => Effect.Effect<void>
-): Effect.fn.Return<(rootId: string) => Effect.Effect<void>, never, Scope.Scope> {
+): Effect.fn.Return<DispatcherApi["adopt"], never, Scope.Scope> {
   const clock = yield* Effect.clock
   const fork = yield* FiberSet.makeRuntime<never, unknown, never>()
   const sweepWanted = yield* Effect.makeLatch(true)
@@ -114,7 +114,10 @@ const serve = Effect.fnUntraced(function* (
   // Finalizers run backwards, so the tasks that are handed back on the way out are not started again.
   yield* Effect.addFinalizer(() => Effect.sync(() => (closed = true)))
 
-  return (rootId) => Effect.suspend(() => (closed ? Effect.void : look({ by: "root_id", value: rootId }, true)))
+  return (rootId, age) => {
+    if (age === "new") start(rootId)
+    return closed || age === "new" ? Effect.void : look({ by: "root_id", value: rootId }, true)
+  }
 })
 
 /** Runs tasks in this process, on either store. */
@@ -127,10 +130,10 @@ export const localDispatcher = ({ queues, concurrency = 1024 }: LocalDispatcherO
     Dispatcher,
     Effect.map(Agenda, (agenda) => {
       const territory = queues ? queuesTerritory(queues) : adoptedTerritory()
-      let lookAtTree = (_rootId: string): Effect.Effect<void> => Effect.void
+      let tryTree: DispatcherApi["adopt"] = () => Effect.void
       return {
-        serve: (run) => Effect.map(serve(agenda, territory, concurrency, run), (look) => void (lookAtTree = look)),
-        adopt: (rootId) => Effect.suspend(() => (territory.adopt(rootId) ? lookAtTree(rootId) : Effect.void))
+        serve: (run) => Effect.map(serve(agenda, territory, concurrency, run), (tries) => void (tryTree = tries)),
+        adopt: (rootId, age) => Effect.suspend(() => (territory.adopt(rootId) ? tryTree(rootId, age) : Effect.void))
       }
     })
   )

@@ -100,7 +100,7 @@ export const makeCreate: (
       if (!created && request.key === undefined) {
         return yield* new Conflict({ reason: "exists", taskId: id, message: `a task with the id ${id} exists already` })
       }
-      yield* dispatcher.adopt(row.rootId)
+      yield* dispatcher.adopt(row.rootId, created && input ? "new" : undefined)
       return row
     })
   })

@@ -18,8 +18,8 @@ const onlyReads = (tool: Tool | undefined, open: OpenCall): Effect.Effect<boolea
       )
     : Effect.succeed(true)
 
-/** Runs the reply's next call, or its next run of read-only calls together. Judging stops at the first ask. */
-export const runTools: (run: Run, task: Task) => Hook = Eager.fn(function* (run: Run, task: Task) {
+/** Clears the reply's next calls that may run together, and the one that follows them alone. It stops at the first ask. */
+const clearNext = Eager.fn(function* (run: Run, task: Task) {
   const tools = yield* run.services.tools.available(task)
   const together: Array<Cleared> = []
   let alone: Cleared | undefined
@@ -45,10 +45,17 @@ export const runTools: (run: Run, task: Task) => Hook = Eager.fn(function* (run:
       break
     }
   }
-  if (together.length === 1) yield* together[0]!.go()
-  else if (together.length > 1) yield* sideBySide(together, ({ go }) => go(), maxConcurrentCalls)
-  if (alone) yield* alone.go()
+  return { together, alone }
 })
+
+/** Runs the reply's next call, or its next run of read-only calls together. */
+export const runTools = (run: Run, task: Task): Hook =>
+  Eager.flatMap(clearNext(run, task), ({ together, alone }) => {
+    if (together.length === 0) return alone?.go() ?? Effect.void
+    const first: Hook =
+      together.length === 1 ? together[0]!.go() : sideBySide(together, ({ go }) => go(), maxConcurrentCalls)
+    return alone ? Effect.flatMap(first, alone.go) : first
+  })
 
 /** Gives every open call its one result, after letting each started tool end what it still runs. */
 export const abortCalls: (run: Run, task: Task, reason: string) => Effect.Effect<void> = Eager.fn(function* (

@@ -114,7 +114,7 @@ export const startCluster = (world: World, ledger: Ledger, server: Server): Read
       Effect.provideService(ProcessTable, processTable(machine, pid)),
       Effect.provideService(Chance, {
         newId: world.newId,
-        afterCommitDelay: (callback) => process.after(dice.pick([0, 1, 15, 15, 40]), callback)
+        makeCommitDelay: () => (callback) => process.after(dice.pick([0, 1, 15, 15, 40]), callback)
       }),
       Effect.provide(Logger.remove(Logger.defaultLogger)),
       process.fork
