@@ -58,23 +58,20 @@ const make = (sources: AgentSourcesApi, provider: ProviderApi): Plugin => ({
       : Either.mapLeft(decodeInline(inline), (message) => new InvalidRequest({ message }))
   },
 
-  onCreate: (draft, requested) => {
-    const { config } = draft
-    const inherited = bindingOf(config)
+  onCreate: Eager.fn(function* (draft, requested) {
+    const inherited = bindingOf(draft.config)
     if (draft.forkedFrom && inherited && sameName(inherited.name, draft.agent))
-      return Effect.succeed({ ...draft, agent: inherited.name })
-    const definedIn = inherited?.definedIn ?? config.cwd
-    const found = Eager.flatMap(catalogFor(sources, config), ({ agents }) => findAgent(agents, draft.agent))
-    return Eager.flatMap(found, (agent) => {
-      const named = agent.model === "inherit" ? undefined : agent.model
-      const served = draft.parent ? servedModel(provider, agent.model, config.model) : Effect.succeed(named)
-      return Eager.map(served, (model) => ({
-        ...draft,
-        agent: agent.name,
-        config: bind(agent, config, { definedIn, requested, inherited, model })
-      }))
-    })
-  },
+      return { ...draft, agent: inherited.name }
+    const agent = yield* findAgent((yield* catalogFor(sources, draft.config)).agents, draft.agent)
+    const named = agent.model === "inherit" ? undefined : agent.model
+    const model = draft.parent ? yield* servedModel(provider, agent.model, draft.config.model) : named
+    const definedIn = inherited?.definedIn ?? draft.config.cwd
+    return {
+      ...draft,
+      agent: agent.name,
+      config: bind(agent, draft.config, { definedIn, requested, inherited, model })
+    }
+  }),
 
   beforeModel: (task) => {
     const { steps, parent, turn, config } = task.state
@@ -82,7 +79,7 @@ const make = (sources: AgentSourcesApi, provider: ProviderApi): Plugin => ({
     const told = Eager.flatMap(catalogFor(sources, config), ({ warnings }) =>
       warnings.length === 0 ? Effect.void : Effect.forEach(warnings, (warning) => task.notify("warning", warning))
     )
-    return Eager.isReady(told) ? told : Effect.ignore(told)
+    return Eager.catchAll(told, () => Effect.void)
   },
 
   guard: (task, action) => {

@@ -1,6 +1,7 @@
 import { Settings } from "@noeta/config/settings"
 import { InvalidRequest } from "@noeta/protocol/errors"
 import { recordKind } from "@noeta/protocol/record"
+import * as Eager from "@noeta/runtime/eager"
 import { type Hook, type Plugin, pluginLayer } from "@noeta/runtime/plugin"
 import type { Projection, TaskState } from "@noeta/runtime/state"
 import type { Task } from "@noeta/runtime/task"
@@ -44,7 +45,7 @@ const newsIn = (facts: Facts, known: Facts): Facts | undefined => {
 
 export const environmentPlugin = pluginLayer(
   Effect.zipWith(Settings, Effect.clock, (settings, clock): Plugin => {
-    const announce = Effect.fnUntraced(function* (task: Task, known: Facts, news: Facts) {
+    const announce = Eager.fn(function* (task: Task, known: Facts, news: Facts) {
       const lines = Object.entries(news).map(([label, value]) => `${label}: ${value || "none"}`)
       if ("Working directory" in news) {
         const { root, mainRoot } = yield* projectOf(settings, task)

@@ -1,6 +1,7 @@
 import { Host } from "@noeta/config/host"
 import { Settings } from "@noeta/config/settings"
 import { type InstructionScope, InstructionsShown } from "@noeta/protocol/capabilities/instructions"
+import * as Eager from "@noeta/runtime/eager"
 import { type Plugin, pluginLayer } from "@noeta/runtime/plugin"
 import type { Task } from "@noeta/runtime/task"
 import { expandHome, realPath } from "@noeta/workspace/paths"
@@ -45,11 +46,7 @@ export const instructionsPlugin = pluginLayer(
     >()
 
     /** Shows the model whatever applies and differs from what it has. */
-    const refresh = Effect.fnUntraced(function* (
-      task: Task,
-      reason: keyof typeof leads,
-      triggers: ReadonlyArray<string> = []
-    ) {
+    const refresh = Eager.fn(function* (task: Task, reason: keyof typeof leads, triggers: ReadonlyArray<string> = []) {
       const site = { host, project: yield* projectOf(settings, task), cwd: realPath(task.state.config.cwd) }
       const known = task.read(shown)
       const now = yield* loadInstructions(site, [...known.triggers, ...triggers], () => concealedFrom(task))

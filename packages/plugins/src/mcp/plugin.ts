@@ -43,27 +43,22 @@ interface Turn {
   readonly toolbox: Effect.Effect<Toolbox>
 }
 
-/** Starts the servers. What it gives has their tools at each step of the turn. */
-const start = (connections: ReadonlyArray<Connection>): Effect.Effect<Turn["toolbox"]> =>
-  connections.length === 0
-    ? Effect.succeed(Effect.succeed(noToolbox))
-    : Effect.promise(async () => Effect.promise(await (await import("./turn.ts")).openTurn(connections)))
-
 const make = Effect.gen(function* () {
   const sources = yield* McpSources
   const servers = yield* McpServers
   const turns = new WeakMap<TaskConfig, Turn>()
   const said = new Set<string>()
 
-  const openTurn = ({ state }: Task): Hook<Toolbox> => {
+  const openTurn = Eager.fn(function* ({ state }: Task) {
     const known = sources.all()
-    return Eager.flatMap(Eager.mapError(servers.atNow(placeOf(state)), badSettings), (connections) =>
-      Eager.flatMap(start(connections), (toolbox) => {
-        turns.set(state.config, { number: state.turns, sources: known, connections, toolbox })
-        return toolbox
-      })
-    )
-  }
+    const connections = yield* Eager.mapError(servers.atNow(placeOf(state)), badSettings)
+    const toolbox =
+      connections.length === 0
+        ? Effect.succeed(noToolbox)
+        : Effect.promise(yield* Effect.promise(async () => (await import("./turn.ts")).openTurn(connections)))
+    turns.set(state.config, { number: state.turns, sources: known, connections, toolbox })
+    return yield* toolbox
+  })
 
   const toolboxOf = (task: Task): Hook<Toolbox> => {
     const turn = turns.get(task.state.config)

@@ -4,6 +4,7 @@ import { MemoryFiles } from "@noeta/protocol/capabilities/instructions"
 import { InvalidRequest } from "@noeta/protocol/errors"
 import { recordKind } from "@noeta/protocol/record"
 import { permitsTool, tighten } from "@noeta/protocol/task-config"
+import * as Eager from "@noeta/runtime/eager"
 import { type Plugin, pluginLayer, serveQuery } from "@noeta/runtime/plugin"
 import type { Projection } from "@noeta/runtime/state"
 import type { Task } from "@noeta/runtime/task"
@@ -53,7 +54,7 @@ export const memoryPlugin = pluginLayer(
     const host = yield* Host
     const settings = yield* Settings
 
-    const show = Effect.fnUntraced(function* (task: Task) {
+    const show = Eager.fn(function* (task: Task) {
       const agent = bindingOf(task.state.config)
       if (task.state.parent && !agent?.memory) return
       const project = yield* projectOf(settings, task)

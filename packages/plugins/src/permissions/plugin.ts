@@ -11,15 +11,7 @@ import { type PermissionMode, permitsTool } from "@noeta/protocol/task-config"
 import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Eager from "@noeta/runtime/eager"
 import type { ToolAction, Verdict } from "@noeta/runtime/guards"
-import {
-  type Hook,
-  type Plugin,
-  pluginLayer,
-  Plugins,
-  type PluginsApi,
-  pluginsAt,
-  serveQuery
-} from "@noeta/runtime/plugin"
+import { type Plugin, pluginLayer, Plugins, type PluginsApi, pluginsAt, serveQuery } from "@noeta/runtime/plugin"
 import type { TaskState } from "@noeta/runtime/state"
 import { type Task, TurnFailure } from "@noeta/runtime/task"
 import { isReadOnly, type Tool } from "@noeta/runtime/tool"
@@ -64,15 +56,13 @@ const listOf = (terms: Terms, config: Config): PermissionList => ({
 
 const warnings = warningsAbout("Permissions")
 
-const warnAbout = (task: Task, { problems, foreignNames }: Terms): Hook => {
+const warnAbout = Eager.fn(function* (task: Task, { problems, foreignNames }: Terms) {
+  yield* warnings.warn(task, problems)
   const doubtful = foreignNames.filter(({ tool }) => !task.state.tools.some(({ name }) => name === tool))
-  if (doubtful.length === 0) return warnings.warn(task, problems)
-  return Effect.gen(function* () {
-    yield* warnings.warn(task, problems)
-    const { misspellings } = yield* spelling()
-    yield* warnings.warn(task, yield* misspellings(task, doubtful))
-  })
-}
+  if (doubtful.length === 0) return
+  const { misspellings } = yield* spelling()
+  yield* warnings.warn(task, yield* misspellings(task, doubtful))
+})
 
 const permitted = weakMemo(({ restrictions }: Terms) =>
   weakMemo((all: ReadonlyArray<Tool>) => {
@@ -140,18 +130,14 @@ const make = (host: HostApi, settings: SettingsApi, registry: PluginsApi): Plugi
       return Effect.asVoid(Either.mapLeft(checkRules(patch), invalid))
     },
 
-    onCreate: (draft) =>
-      Eager.flatMap(Eager.mapError(termsOf(draft.config), invalid), (terms) => {
-        const { restrictions, bypassRefusal } = terms
-        const permissionMode = modeOf(terms, draft.config)
-        if (permissionMode === "bypassPermissions" && bypassRefusal)
-          return Effect.fail(new InvalidRequest({ message: bypassRefusal, forbidden: true }))
-        const limited = Object.keys(restrictions).length > 0
-        return Effect.succeed({
-          ...draft,
-          config: { ...draft.config, permissionMode, ...(limited && { restrictions }) }
-        })
-      }),
+    onCreate: Eager.fn(function* (draft) {
+      const { restrictions, defaultMode, bypassRefusal } = yield* Eager.mapError(termsOf(draft.config), invalid)
+      const permissionMode = draft.config.permissionMode ?? defaultMode
+      if (permissionMode === "bypassPermissions" && bypassRefusal)
+        return yield* new InvalidRequest({ message: bypassRefusal, forbidden: true })
+      const limited = Object.keys(restrictions).length > 0
+      return { ...draft, config: { ...draft.config, permissionMode, ...(limited && { restrictions }) } }
+    }),
 
     reconcile: (task) => {
       const { due } = task.read(always)

@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs"
 import { resolve } from "node:path"
 import type { HostApi } from "@noeta/config/host"
 import { redactionMark } from "@noeta/config/secrets"
+import { type ContentBlock, text } from "@noeta/protocol/message"
 import type { ToolAction } from "@noeta/runtime/guards"
 import type { ToolResult } from "@noeta/runtime/tool"
 
@@ -16,11 +17,17 @@ const redactJson = (redact: HostApi["redact"], value: unknown): unknown => {
   return copy
 }
 
-export const redactResult = (redact: HostApi["redact"], result: ToolResult): ToolResult => ({
-  ...result,
-  content: redactJson(redact, result.content) as ToolResult["content"],
-  ...(result.meta !== undefined && { meta: redactJson(redact, result.meta) })
-})
+const redactBlock = (redact: HostApi["redact"], block: ContentBlock): ContentBlock =>
+  block.type === "text" ? text(redact(block.text)) : (redactJson(redact, block) as ContentBlock)
+
+export const redactResult = (redact: HostApi["redact"], result: ToolResult): ToolResult => {
+  const { content, meta } = result
+  const clean = {
+    ...result,
+    content: typeof content === "string" ? redact(content) : content.map((block) => redactBlock(redact, block))
+  }
+  return meta === undefined ? clean : { ...clean, meta: redactJson(redact, meta) }
+}
 
 /** The model read a file with a credential blanked out. Writing that text back would destroy the credential. */
 export const overwritesSecret = (redact: HostApi["redact"], cwd: string, { access, input }: ToolAction): boolean =>
@@ -28,6 +35,6 @@ export const overwritesSecret = (redact: HostApi["redact"], cwd: string, { acces
   JSON.stringify(input).includes(redactionMark) &&
   access.writes.some((path) => {
     const stats = statSync(resolve(cwd, path), { throwIfNoEntry: false })
-    const text = stats?.isFile() && stats.size <= maxCheckedBytes ? readFileSync(resolve(cwd, path), "utf8") : ""
-    return redact(text) !== text
+    const held = stats?.isFile() && stats.size <= maxCheckedBytes ? readFileSync(resolve(cwd, path), "utf8") : ""
+    return redact(held) !== held
   })

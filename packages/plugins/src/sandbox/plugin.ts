@@ -87,10 +87,7 @@ const plugin = Effect.gen(function* () {
           policy ? { ...draft, config: patchConfig(draft.config, { restrictions: { sandboxes: [policy] } }) } : draft
       ),
     // A call that waited for approval runs before the next model call. The guard denies it if this fails.
-    reconcile: (task) => {
-      const imposed = impose(task)
-      return Eager.isReady(imposed) ? imposed : Effect.ignore(imposed)
-    },
+    reconcile: (task) => Eager.catchAll(impose(task), () => Effect.void),
     beforeModel: (task) =>
       Eager.mapError(impose(task), ({ message }) => new TurnFailure({ code: "bad_settings", message })),
     guard: (task, action) => Eager.map(configured(task.state.config.cwd), () => judge(task, action)),

@@ -58,13 +58,16 @@ const make = Effect.gen(function* () {
     afterTool: (task, call, result) => {
       const { state } = task
       const output = typeof result.content === "string" ? result.content : textOf(result.content)
-      const used = lengthSoFar(state)
-      const previewLength = Math.min(maxPreviewLength, maxReplyLength(state) / 16)
-      const room = Math.max(maxReplyLength(state) - used, previewLength * 2)
+      const hasSiblings = state.calls.length > 1
+      const used = hasSiblings ? lengthSoFar(state) : 0
+      const replyLength = maxReplyLength(state)
+      const previewLength = Math.min(maxPreviewLength, replyLength / 16)
+      const room = Math.max(replyLength - used, previewLength * 2)
       // What Read returns is in a file already: a copy would only have to be read in its turn.
       const isRead = call.name === "Read"
       const fits = output.length <= (isRead ? room : Math.min(room, result.maxLength ?? maxResultLength))
-      lengthByReply.set(state.lastReply ?? state, used + (fits ? output.length : isRead ? room : previewLength))
+      if (hasSiblings)
+        lengthByReply.set(state.lastReply ?? state, used + (fits ? output.length : isRead ? room : previewLength))
       if (fits) return Effect.succeed(result)
       if (isRead) {
         const shown = clip(output, room).replace(/\n[^\n]*$/, "")

@@ -2,6 +2,7 @@ import type { Project } from "@noeta/config/settings"
 import { recordKind } from "@noeta/protocol/record"
 import { clip } from "@noeta/protocol/text"
 import { invocationOf } from "@noeta/runtime/commands"
+import * as Eager from "@noeta/runtime/eager"
 import type { Command, Hook } from "@noeta/runtime/plugin"
 import type { ProviderApi } from "@noeta/runtime/provider"
 import type { Projection } from "@noeta/runtime/state"
@@ -104,15 +105,13 @@ export const commandOf = (skill: Skill, project: Project, userHome: string, prov
   })
 })
 
-export const preload = (task: Task, project: Project, catalog: Catalog): Hook => {
-  const names = awaitingPreload(task)
-  if (names.length === 0) return Effect.void
-  return Effect.gen(function* () {
-    for (const name of new Set(names)) {
+export const preload: (task: Task, project: Project, catalog: Catalog) => Hook = Eager.fn(
+  function* (task, project, catalog) {
+    for (const name of new Set(awaitingPreload(task))) {
       const skill = findSkill(catalog, name)
       if (!skill?.directory) return yield* failure(`extensions.skills: no skill is named "${name}"`)
       const content = yield* load({ task, skill, args: "", projectRoot: project.root })
       yield* task.note("skills", `The skill ${skill.name} is loaded.\n\n${content}`)
     }
-  })
-}
+  }
+)

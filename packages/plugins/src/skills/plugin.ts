@@ -106,13 +106,12 @@ export const skillsPlugin = pluginLayer(
             .map((skill) => commandOf(skill, project, userHome, provider))
           // Unreadable settings stop the run itself, with their reason.
         }).pipe(Effect.orElseSucceed(() => [])),
-      onPrompt: (task) =>
-        Eager.flatMap(projectOf(settings, task), (project) =>
-          Eager.flatMap(
-            (task.state.parent ? sources.catalog : sources.rescan)(project, task.state.config.cwd),
-            (catalog) => Eager.flatMap(warnings.warn(task, catalog.problems), () => preload(task, project, catalog))
-          )
-        ),
+      onPrompt: Eager.fn(function* (task: Task) {
+        const project = yield* projectOf(settings, task)
+        const catalog = yield* (task.state.parent ? sources.catalog : sources.rescan)(project, task.state.config.cwd)
+        yield* warnings.warn(task, catalog.problems)
+        yield* preload(task, project, catalog)
+      }),
       tools: (task) => withCatalog(task, toolsOf),
       beforeModel: (task) => withCatalog(task, task.read(touches).length > 0 ? listAfterTouches : listOnce),
       guard: (task, action) =>

@@ -1,4 +1,5 @@
 import { parseFrontmatter } from "@noeta/config/frontmatter"
+import * as Eager from "@noeta/runtime/eager"
 import * as Effect from "effect/Effect"
 import type { Stats } from "node:fs"
 import { basename, relative, sep } from "node:path"
@@ -85,7 +86,7 @@ const read = (
 
 /** The first of a name wins. Only changed files are read again, and with no change the result is `earlier` itself. */
 export const scan: (sources: ReadonlyArray<SkillSource>, earlier: Catalog | undefined) => Effect.Effect<Catalog> =
-  Effect.fnUntraced(function* (sources, earlier) {
+  Eager.fn(function* (sources, earlier) {
     const skills = new Map<string, Skill>()
     const readings = new Map<string, Reading>()
     const problems: Array<string> = []

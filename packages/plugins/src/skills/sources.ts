@@ -1,5 +1,6 @@
 import { Host, type HostApi } from "@noeta/config/host"
 import type { Project } from "@noeta/config/settings"
+import * as Eager from "@noeta/runtime/eager"
 import { contribution } from "@noeta/runtime/stacked"
 import { isInside, realPath } from "@noeta/workspace/paths"
 import * as Context from "effect/Context"
@@ -76,7 +77,7 @@ const make = Effect.map(Host, (host): SkillSourcesApi => {
     Effect.suspend(() => {
       const byDirectory = scans.get(project) ?? new Map<string, Catalog>()
       scans.set(project, byDirectory)
-      return Effect.map(
+      return Eager.map(
         scan(sourcesFor(host, project, cwd, added), byDirectory.get(cwd)),
         (catalog) => (byDirectory.set(cwd, catalog), catalog)
       )
