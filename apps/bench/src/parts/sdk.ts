@@ -82,7 +82,7 @@ export const run: Part = async () => {
   const entrants = langGraph ? [noeta, langGraph] : [noeta]
   const longs = await race(entrants, 3, [long, long])
   const manies = await race(entrants, 5, [many, many, many])
-  const growth = await inNewProcess(noeta, [long, long, long, long, { tasks: 1, steps: 3000 }])
+  const growth = (await race([noeta], 3, [long, long, { tasks: 1, steps: 3000 }])).get(noeta)!
   return [
     ...compare(longs, { name: "one task of 300 steps, per step", unit: "ms", target: { atMost: 0.1 } }, cold),
     ...compare(longs, { name: "the same once warm", unit: "ms" }, warm),
@@ -100,7 +100,7 @@ export const run: Part = async () => {
     { name: "one bare write and flush on this disk", value: await flushMillis(), unit: "ms" },
     {
       name: "a step among 3,000, against one among 300",
-      value: warm(growth) / median(growth.slice(1, -1).map((lap) => lap.millisPerStep)),
+      value: median(growth.map((laps) => warm(laps) / laps[1]!.millisPerStep)),
       unit: "×",
       target: { atMost: 1.5 }
     }
