@@ -41,7 +41,7 @@ export interface Tenancy {
   readonly crew: Crew
 }
 
-const committed = Effect.succeed(true)
+type Committing = Effect.Effect<"unread" | void>
 
 /** The one writer of a claimed task's log. Its state runs ahead of the store by what is not committed yet. */
 export class Journal implements Writer {
@@ -106,9 +106,9 @@ export class Journal implements Writer {
 
   readonly flush: Effect.Effect<void> = this.settle()
 
-  /** Commits everything, with a last event. False, with nothing done, when the inbox has something new. */
-  settle(how?: Commit["settle"], event?: Waiting | TaskEnded, posts?: ReadonlyArray<Post>): Effect.Effect<boolean> {
-    const inTurn: Effect.Effect<boolean> = Effect.suspend(() =>
+  /** Commits everything, with a last event. It gives `unread`, with nothing done, when the inbox has something new. */
+  settle(how?: Commit["settle"], event?: Waiting | TaskEnded, posts?: ReadonlyArray<Post>): Committing {
+    const inTurn: Committing = Effect.suspend(() =>
       this.#inLine ? Effect.zipRight(this.#commitEnded(), inTurn) : this.#commit(how, event, posts)
     )
     return Effect.uninterruptible(inTurn)
@@ -147,13 +147,13 @@ export class Journal implements Writer {
     return Effect.async((resume) => void (this.#inLine?.push(() => resume(Effect.void)) ?? resume(Effect.void)))
   }
 
-  #commit(settle: Commit["settle"], event?: TaskEvent, farewells: ReadonlyArray<Post> = []): Effect.Effect<boolean> {
+  #commit(settle: Commit["settle"], event?: TaskEvent, farewells: ReadonlyArray<Post> = []): Committing {
     const { services, claim, halt } = this.#tenancy
     this.#cancelDelay?.()
     this.#cancelDelay = undefined
     const [events, contents, spawns, posts] = [this.#events, this.#contents, this.#spawns, this.#posts]
     if (this.released || (!settle && events.length + contents.length + spawns.length + posts.length === 0)) {
-      return committed
+      return Effect.void
     }
     if (halt.cause()) return Effect.interrupt
     const { projections, version } = this.#folding
@@ -191,7 +191,7 @@ export class Journal implements Writer {
           this.released = settle === "wait" || settle === "end"
           if (this.released) services.states.remember({ state: this.state, version, snapshotSeq: this.#snapshotSeq })
           letNextIn()
-          return committed
+          return Effect.void
         },
         onFailure: (cause) => {
           letNextIn()
@@ -204,10 +204,10 @@ export class Journal implements Writer {
     )
   }
 
-  #refused(error: Fenced | Unread | StoreError): Effect.Effect<false> {
+  #refused(error: Fenced | Unread | StoreError): Committing {
     if (error._tag === "Unread") {
       this.#flushSoon()
-      return Effect.succeed(false)
+      return Effect.succeed("unread")
     }
     this.#tenancy.halt.raise(error)
     return Effect.interrupt

@@ -76,11 +76,12 @@ export const loop: (options: LoopOptions) => Effect.Effect<void, StoreError | Ta
 
       if (step.type === "end") {
         const posts = farewells(journal.state, step.outcome, step.cascade)
-        if (!(yield* journal.settle("end", { type: "TaskEnded", outcome: step.outcome }, posts))) mailbox.ring()
+        const ended = yield* journal.settle("end", { type: "TaskEnded", outcome: step.outcome }, posts)
+        if (ended === "unread") mailbox.ring()
       } else if (step.type === "wait") {
         const how = holds() ? "hold" : "wait"
         const announced = journal.state.waitingOn === step.event.on
-        if (!(yield* journal.settle(how, announced ? undefined : step.event))) mailbox.ring()
+        if ((yield* journal.settle(how, announced ? undefined : step.event)) === "unread") mailbox.ring()
         else if (how === "hold") {
           onHold()
           yield* mailbox.wait()

@@ -51,10 +51,14 @@ const clearNext = Eager.fn(function* (run: Run, task: Task) {
 /** Runs the reply's next call, or its next run of read-only calls together. */
 export const runTools = (run: Run, task: Task): Hook =>
   Eager.flatMap(clearNext(run, task), ({ together, alone }) => {
-    if (together.length === 0) return alone?.go() ?? Effect.void
-    const first: Hook =
-      together.length === 1 ? together[0]!.go() : sideBySide(together, ({ go }) => go(), maxConcurrentCalls)
-    return alone ? Effect.flatMap(first, alone.go) : first
+    if (together.length > 1) {
+      return Effect.flatMap(
+        sideBySide(together, ({ go }) => go(), maxConcurrentCalls),
+        () => alone?.go() ?? Effect.void
+      )
+    }
+    const first = together[0]?.go() ?? Effect.void
+    return alone ? Eager.flatMap(first, alone.go) : first
   })
 
 /** Gives every open call its one result, after letting each started tool end what it still runs. */
