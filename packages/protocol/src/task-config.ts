@@ -78,9 +78,14 @@ export type TaskConfig = typeof TaskConfig.Type
 const matchesName = (pattern: string, name: string): boolean =>
   pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name
 
-export const permitsTool = (restrictions: Restrictions | undefined, name: string): boolean =>
-  (restrictions?.tools?.some((pattern) => matchesName(pattern, name)) ?? true) &&
-  !restrictions?.removedTools?.some((pattern) => matchesName(pattern, name))
+const isListed = (patterns: ReadonlyArray<string>, name: string): boolean => {
+  for (const pattern of patterns)
+    if (pattern === name || (pattern.endsWith("*") && matchesName(pattern, name))) return true
+  return false
+}
+
+export const permitsTool = ({ tools, removedTools }: Restrictions = {}, name: string): boolean =>
+  (!tools || isListed(tools, name)) && !(removedTools && isListed(removedTools, name))
 
 const stricter = <A>(order: ReadonlyArray<A>, a: A | undefined, b: A | undefined): A | undefined =>
   order.find((value) => value === a || value === b)

@@ -11,16 +11,6 @@ export const sharedLength = (a: ReadonlyArray<unknown>, b: ReadonlyArray<unknown
   return length
 }
 
-/** Remembers a function's result for as long as its argument lives. */
-export const weakMemo = <K extends object, V extends {}>(compute: (key: K) => V): ((key: K) => V) => {
-  const results = new WeakMap<K, V>()
-  return (key) => {
-    let result = results.get(key)
-    if (result === undefined) results.set(key, (result = compute(key)))
-    return result
-  }
-}
-
 /** The same JSON whatever order the keys were made in. */
 export const canonicalJson = (value: unknown): string =>
   JSON.stringify(value, (_, field: unknown) =>

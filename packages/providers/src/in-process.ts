@@ -1,8 +1,10 @@
 import type { Message } from "@noeta/protocol/message"
 import type { ModelInfo } from "@noeta/protocol/model"
+import { weakMemo } from "@noeta/protocol/weak-memo"
+import * as Eager from "@noeta/runtime/eager"
 import type { ModelReply, ModelRequest, ProviderApi, ProviderError, ReplyDelta } from "@noeta/runtime/provider"
 import * as Effect from "effect/Effect"
-import { chain, sharedLength, weakMemo } from "./digest.ts"
+import { chain, sharedLength } from "./digest.ts"
 
 export type Complete = (
   request: ModelRequest,
@@ -58,7 +60,7 @@ export const inProcessProvider = (complete: Complete, options: InProcessOptions 
       return Effect.succeed({
         digest: chain(digestOf(system) + digestOf(tools) + conversationDigest(messages), JSON.stringify(settings)),
         body: () => Buffer.from(JSON.stringify({ ...settings, system, tools, messages })),
-        send: (onDelta) => Effect.suspend(() => complete(request, onDelta))
+        send: (onDelta) => Eager.begin(() => complete(request, onDelta))
       })
     }
   }

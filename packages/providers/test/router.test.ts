@@ -227,7 +227,7 @@ it("gives equal in-process requests one digest, and reads each message once", as
   const first = user(Object.defineProperty({ type: "text" }, "text", { get: reads, enumerable: true }))
   const digests = [await digest(first), await digest(first, user("b")), await digest(first, user("c"))]
   expect([new Set(digests).size, reads.mock.calls.length]).toEqual([3, 1])
-  expect(await digest({ content: [text("a")], role: "user" }, user("c"))).toBe(digests[2])
+  expect(await digest(user("a"), user("c"))).toBe(digests[2])
 })
 
 describe("the transport", () => {

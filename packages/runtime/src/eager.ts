@@ -8,10 +8,18 @@ import { type YieldWrap, yieldWrapGet } from "effect/Utils"
 export const isReady = <A>(effect: Effect.Effect<A, unknown>): effect is Exit.Success<A, never> =>
   (effect as Partial<Exit.Success<A, never>>)._tag === "Success"
 
+/** `Effect.void`, typed for a hook that could have given a value. Those who call hooks know it by sight. */
+export const nothing = Effect.void as Effect.Effect<any>
+
+const ready = <A>(value: A): Effect.Effect<A> => (value === undefined ? nothing : Effect.succeed(value))
+
+/** Stands in for the result of a hook that, in plain JavaScript, gave none. */
+export const noEffect: Effect.Effect<never> = Effect.dieMessage("the hook returned no Effect")
+
 /** Calls a hook now. One that throws gives a defect. */
 export const begin = <A, E>(hook: () => Effect.Effect<A, E>): Effect.Effect<A, E> => {
   try {
-    return hook() ?? Effect.dieMessage("the hook returned no Effect")
+    return hook() ?? noEffect
   } catch (defect) {
     return Effect.die(defect)
   }
@@ -23,9 +31,7 @@ export const flatMap = <A, E, B, E2>(
 ): Effect.Effect<B, E | E2> => (isReady(effect) ? next(effect.value) : Effect.flatMap(effect, next))
 
 export const map = <A, E, B>(effect: Effect.Effect<A, E>, change: (value: A) => B): Effect.Effect<B, E> =>
-  isReady(effect)
-    ? Effect.succeed(change(effect.value))
-    : Effect.flatMap(effect, (value) => Effect.succeed(change(value)))
+  isReady(effect) ? ready(change(effect.value)) : Effect.flatMap(effect, (value) => ready(change(value)))
 
 export const mapError = <A, E, E2>(effect: Effect.Effect<A, E>, change: (error: E) => E2): Effect.Effect<A, E2> =>
   isReady(effect) ? effect : Effect.mapError(effect, change)
@@ -40,11 +46,19 @@ export const catchAllCause = <A, E, B, E2>(
   recover: (cause: Cause.Cause<E>) => Effect.Effect<B, E2>
 ): Effect.Effect<A | B, E2> => (isReady(effect) ? effect : Effect.catchAllCause(effect, recover))
 
+export const matchEffect = <A, E, B, E2, E3>(
+  effect: Effect.Effect<A, E>,
+  cases: {
+    readonly onSuccess: (value: A) => Effect.Effect<B, E2>
+    readonly onFailure: (error: E) => Effect.Effect<B, E3>
+  }
+): Effect.Effect<B, E2 | E3> => (isReady(effect) ? cases.onSuccess(effect.value) : Effect.matchEffect(effect, cases))
+
 type Yield<E = any> = YieldWrap<Effect.Effect<any, E>>
 
 const resume = <A>(body: Generator<Yield, A, any>, value?: unknown): Effect.Effect<A, any> => {
   for (let step = body.next(value); ;) {
-    if (step.done) return step.value === undefined ? (Effect.void as Effect.Effect<A>) : Effect.succeed(step.value)
+    if (step.done) return ready(step.value)
     const effect = yieldWrapGet(step.value)
     if (!isReady(effect)) return Effect.flatMap(effect, (later) => resume(body, later))
     step = body.next(effect.value)

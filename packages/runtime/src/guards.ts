@@ -6,6 +6,7 @@ import * as Layer from "effect/Layer"
 import { describeCause } from "./describe-cause.ts"
 import * as Eager from "./eager.ts"
 import { pluginsWith } from "./hooks.ts"
+import type { Plugin } from "./plugin.ts"
 import type { SpawnRequest, Task } from "./task.ts"
 import type { Access, Tool } from "./tool.ts"
 
@@ -80,17 +81,36 @@ const rankOf = (verdict: Judged): number => {
 
 const deny = (reason: string): Verdict => ({ type: "deny", reason })
 
-const fromPlugins: GuardsApi = {
-  judge: Eager.fn(function* (task: Task, action: Action) {
-    let strongest: Judged = noObjection
-    for (const { name, guard } of pluginsWith(task.plugins, "guard")) {
-      const check = Eager.begin(() => guard!(task, action))
-      const verdict = Eager.isReady(check) ? check.value : yield* failingClosed(name, () => check, deny)
-      if (verdict?.type === "deny") return verdict
-      if (verdict && rankOf(verdict) > rankOf(strongest)) strongest = verdict
+const stronger = (best: Judged, verdict: Verdict | undefined): Verdict =>
+  verdict && (verdict.type === "deny" || rankOf(verdict) > rankOf(best)) ? verdict : best
+
+/** Asks the guards from one on, starting at once, until one denies. */
+const judgeFrom = (
+  guards: ReadonlyArray<Plugin>,
+  task: Task,
+  action: Action,
+  from: number,
+  soFar: Verdict
+): Effect.Effect<Verdict> => {
+  let best = soFar
+  for (let index = from; index < guards.length && best.type !== "deny"; index++) {
+    const { name, guard } = guards[index]!
+    const check = Eager.begin(() => guard!(task, action))
+    if (check === Eager.nothing) continue
+    if (Eager.isReady(check)) best = stronger(best, check.value)
+    else {
+      const before = best
+      return Effect.flatMap(
+        failingClosed(name, () => check, deny),
+        (verdict) => judgeFrom(guards, task, action, index + 1, stronger(before, verdict))
+      )
     }
-    return strongest
-  }),
+  }
+  return Effect.succeed(best)
+}
+
+const fromPlugins: GuardsApi = {
+  judge: (task, action) => judgeFrom(pluginsWith(task.plugins, "guard"), task, action, 0, noObjection),
   resolve: Effect.fnUntraced(function* (task, action, ask) {
     for (const { name, resolveAsk } of task.plugins) {
       if (!resolveAsk) continue

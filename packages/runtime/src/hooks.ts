@@ -1,7 +1,7 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { describeCause } from "./describe-cause.ts"
-import { begin, isReady, map } from "./eager.ts"
+import { begin, isReady, noEffect, nothing } from "./eager.ts"
 import type { Hook, Plugin } from "./plugin.ts"
 import { type Task, TurnFailure } from "./task.ts"
 
@@ -25,39 +25,43 @@ export const pluginsWith = (plugins: ReadonlyArray<Plugin>, key: keyof Plugin): 
   return found
 }
 
-/** Calls one hook of each plugin in turn, starting at once, and hands each result to `keep`. */
-const callHooks = <Key extends keyof Plugin, A>(
+/** Calls one hook of each plugin in turn, starting at once. `keep` folds each result that is not `undefined`. */
+const reduceHooks = <Key extends keyof Plugin, A, B>(
   plugins: ReadonlyArray<Plugin>,
   key: Key,
-  call: (hook: NonNullable<Plugin[Key]>) => Hook<A>,
-  keep: (result: A) => unknown,
+  call: (hook: NonNullable<Plugin[Key]>, value: A) => Hook<B>,
+  keep: (value: A, result: B) => A,
+  first: A,
   from = 0
-): Hook => {
+): Hook<A> => {
   let index = from
-  const callNext = (): Hook<A> => call(plugins[index]![key]!)
-  for (; index < plugins.length; index++) {
-    const result = begin(callNext)
-    if (isReady(result)) keep(result.value)
-    else {
-      return Effect.flatMap(blaming(plugins[index]!.name, result), (later) => {
-        keep(later)
-        return callHooks(plugins, key, call, keep, index + 1)
-      })
+  let value = first
+  try {
+    for (; index < plugins.length; index++) {
+      const result = call(plugins[index]![key]!, value) ?? noEffect
+      if (result === nothing) continue
+      if (!isReady(result)) {
+        return Effect.flatMap(blaming(plugins[index]!.name, result), (later) =>
+          reduceHooks(plugins, key, call, keep, later === undefined ? value : keep(value, later), index + 1)
+        )
+      }
+      if (result.value !== undefined) value = keep(value, result.value)
     }
+  } catch (defect) {
+    return blame(plugins[index]!.name, defect)
   }
-  return Effect.void
+  return Effect.succeed(value)
 }
 
-/** Runs one hook of every plugin that has it, in order and starting at once, and collects what they return. */
+const push = <A>(values: Array<A>, value: A): Array<A> => (values.push(value), values)
+const replace = <A>(_: A, value: A): A => value
+
+/** Runs one hook of every plugin that has it, in order and starting at once, and collects the values that they give. */
 export const eachPlugin = <Key extends keyof Plugin, A>(
   task: Pick<Task, "plugins">,
   key: Key,
   call: (hook: NonNullable<Plugin[Key]>) => Hook<A>
-): Hook<Array<A>> => {
-  const results: Array<A> = []
-  const calls = callHooks(pluginsWith(task.plugins, key), key, call, (result) => results.push(result))
-  return map(calls, () => results)
-}
+): Hook<Array<A>> => reduceHooks(pluginsWith(task.plugins, key), key, call, push<A>, [])
 
 /** Passes a value through one hook of every plugin that has it, starting at once. */
 export const throughPlugins = <Key extends keyof Plugin, A>(
@@ -65,13 +69,4 @@ export const throughPlugins = <Key extends keyof Plugin, A>(
   key: Key,
   first: A,
   call: (hook: NonNullable<Plugin[Key]>, value: A) => Hook<A>
-): Hook<A> => {
-  let value = first
-  const calls = callHooks(
-    pluginsWith(task.plugins, key),
-    key,
-    (hook) => call(hook, value),
-    (result) => (value = result)
-  )
-  return map(calls, () => value)
-}
+): Hook<A> => reduceHooks(pluginsWith(task.plugins, key), key, call, replace, first)

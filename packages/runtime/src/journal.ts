@@ -1,9 +1,7 @@
 import type { StoreError, TaskNotFound } from "@noeta/protocol/errors"
 import type { Envelope, TaskEnded, TaskEvent, Waiting } from "@noeta/protocol/event"
 import { titleOf } from "@noeta/protocol/message"
-import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import type { Content } from "./content-store.ts"
 import type { Crew } from "./crew.ts"
 import * as Eager from "./eager.ts"
@@ -16,6 +14,7 @@ import { type Folding, foldingOf, snapshotIsDue, toSnapshot } from "./snapshot.t
 import type { TaskState } from "./state.ts"
 import { summarise } from "./summary.ts"
 import type { Folded } from "./task-states.ts"
+import { makeTurns } from "./turns.ts"
 
 /** Facts that must commit together. */
 export interface Writes {
@@ -58,8 +57,7 @@ export class Journal implements Writer {
   #contents: Array<Content> = []
   #spawns: Array<NewTask> = []
   #posts: Array<Post> = []
-  /** Those who wait for the commit in flight, while there is one. */
-  #inLine: Array<() => void> | undefined
+  readonly #turns = makeTurns()
   #cancelDelay: (() => void) | undefined
 
   private constructor(tenancy: Tenancy, serving: ReadonlyArray<Plugin>, { state, snapshotSeq }: Folded) {
@@ -108,10 +106,7 @@ export class Journal implements Writer {
 
   /** Commits everything, with a last event. It gives `unread`, with nothing done, when the inbox has something new. */
   settle(how?: Commit["settle"], event?: Waiting | TaskEnded, posts?: ReadonlyArray<Post>): Committing {
-    const inTurn: Committing = Effect.suspend(() =>
-      this.#inLine ? Effect.zipRight(this.#commitEnded(), inTurn) : this.#commit(how, event, posts)
-    )
-    return Effect.uninterruptible(inTurn)
+    return this.#turns.take(() => this.#commit(how, event, posts))
   }
 
   /** Takes up plugins that were added or removed since the journal opened. */
@@ -143,10 +138,6 @@ export class Journal implements Writer {
     this.#cancelDelay ??= services.afterCommitDelay(() => crew.fork(this.flush))
   }
 
-  #commitEnded(): Effect.Effect<void> {
-    return Effect.async((resume) => void (this.#inLine?.push(() => resume(Effect.void)) ?? resume(Effect.void)))
-  }
-
   #commit(settle: Commit["settle"], event?: TaskEvent, farewells: ReadonlyArray<Post> = []): Committing {
     const { services, claim, halt } = this.#tenancy
     this.#cancelDelay?.()
@@ -172,36 +163,21 @@ export class Journal implements Writer {
       snapshot: due ? toSnapshot(after, version) : undefined,
       settle
     }
-    const inLine: Array<() => void> = (this.#inLine = [])
-    const letNextIn = (): void => {
-      this.#inLine = undefined
-      for (const resume of inLine) resume()
-    }
-    return Effect.matchCauseEffect(
-      Eager.begin(() => services.log.commit(claim, commit)),
-      {
-        onSuccess: () => {
-          // Whatever was written meanwhile stays.
-          this.#events = events.slice(commit.events.length - (last ? 1 : 0))
-          this.#contents = contents.slice(commit.contents.length)
-          this.#spawns = spawns.slice(commit.spawns.length)
-          this.#posts = posts.slice(commit.posts.length - farewells.length)
-          if (due) this.#snapshotSeq = after.seq
-          if (last) this.state = after
-          this.released = settle === "wait" || settle === "end"
-          if (this.released) services.states.remember({ state: this.state, version, snapshotSeq: this.#snapshotSeq })
-          letNextIn()
-          return Effect.void
-        },
-        onFailure: (cause) => {
-          letNextIn()
-          return Either.match(Cause.failureOrCause(cause), {
-            onLeft: (error) => this.#refused(error),
-            onRight: Effect.failCause
-          })
-        }
+    return Effect.matchEffect(services.log.commit(claim, commit), {
+      onFailure: (error) => this.#refused(error),
+      onSuccess: () => {
+        // Whatever was written meanwhile stays.
+        this.#events = events.slice(commit.events.length - (last ? 1 : 0))
+        this.#contents = contents.slice(commit.contents.length)
+        this.#spawns = spawns.slice(commit.spawns.length)
+        this.#posts = posts.slice(commit.posts.length - farewells.length)
+        if (due) this.#snapshotSeq = after.seq
+        if (last) this.state = after
+        this.released = settle === "wait" || settle === "end"
+        if (this.released) services.states.remember({ state: this.state, version, snapshotSeq: this.#snapshotSeq })
+        return Effect.void
       }
-    )
+    })
   }
 
   #refused(error: Fenced | Unread | StoreError): Committing {

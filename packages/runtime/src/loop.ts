@@ -70,7 +70,7 @@ export const loop: (options: LoopOptions) => Effect.Effect<void, StoreError | Ta
     while (!journal.released) {
       if (journal.backlog > maxBacklog) yield* journal.flush
       if (!journal.state.turn) yield* journal.refreshPlugins()
-      if ((yield* mailbox.take()) || changed) yield* reconcile(task)
+      if ((mailbox.mayHaveNews() && (yield* mailbox.take())) || changed) yield* reconcile(task)
       changed = false
       const step = nextStep(journal.state, services.policy)
 

@@ -10,6 +10,8 @@ import { nextDue } from "./summary.ts"
 export interface Mailbox {
   /** Something may have been posted. */
   readonly ring: () => void
+  /** It has been rung since the last `take`, or a timer is due. */
+  readonly mayHaveNews: () => boolean
   /** Moves new items and due timers into the log, and says whether there were any. */
   readonly take: () => Effect.Effect<boolean, StoreError>
   /** Waits for a ring or the next timer. */
@@ -17,8 +19,6 @@ export interface Mailbox {
   /** Whether the inbox holds a cancel, of this scope if one is given, that has not been taken. */
   readonly hasCancel: (scope?: "task") => Effect.Effect<boolean, StoreError>
 }
-
-const nothing = Effect.succeed(false)
 
 export const makeMailbox = ({ services: { log, now }, journal }: Run): Mailbox => {
   let unread = true
@@ -38,13 +38,14 @@ export const makeMailbox = ({ services: { log, now }, journal }: Run): Mailbox =
       unread = true
       rung?.unsafeOpen()
     },
-    take: () => {
-      if (unread) {
-        unread = false
-        return Eager.map(read(), record)
-      }
+    mayHaveNews: () => {
       const due = nextDue(journal.state)
-      return due !== undefined && due <= now() ? Effect.succeed(record([])) : nothing
+      return unread || (due !== undefined && due <= now())
+    },
+    take: () => {
+      const posted = unread ? read() : Effect.succeed([])
+      unread = false
+      return Eager.map(posted, record)
     },
     wait: () => {
       const due = nextDue(journal.state)

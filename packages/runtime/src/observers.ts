@@ -36,11 +36,12 @@ const fromPlugins = Effect.gen(function* () {
   })
 
   /** An observer gets a fiber only once an event gives it something to do. */
-  const offer = (plugin: Plugin, observe: () => Effect.Effect<void, unknown>): void => {
+  const offer = (plugin: Plugin, envelope: Envelope): void => {
+    const observe = (): Effect.Effect<void, unknown> => plugin.observe!(envelope) ?? Effect.void
     const backlog = backlogs.get(plugin)
     if (backlog) return void (backlog.length < maxBacklog && backlog.push(Effect.suspend(observe)))
     const work = begin(observe)
-    if (isReady(work)) return
+    if (work === Effect.void || isReady(work)) return
     const first = [work]
     backlogs.set(plugin, first)
     run(drain(plugin, first))
@@ -49,7 +50,7 @@ const fromPlugins = Effect.gen(function* () {
   return Observers.of({
     notify: (events) => {
       for (const plugin of pluginsWith(plugins.all(), "observe")) {
-        for (const envelope of events) offer(plugin, () => plugin.observe!(envelope) ?? Effect.void)
+        for (const envelope of events) offer(plugin, envelope)
       }
     }
   })

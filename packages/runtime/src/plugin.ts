@@ -92,6 +92,8 @@ export interface Plugin {
   readonly system?: (task: Task) => Hook<string | undefined>
   /** Asked at every step, so it returns the same objects while nothing changes. The first of a name wins. */
   readonly tools?: ReadonlyArray<Tool> | ((task: Task) => Hook<ReadonlyArray<Tool>>)
+  /** Its `tools` follow from the config and the turn alone, so they are asked for only when one of those changes. */
+  readonly steadyTools?: boolean
   /** Narrows the tools whose schemas the model is sent. The others can still be called. */
   readonly offer?: (task: Task, tools: ReadonlyArray<Tool>) => Hook<ReadonlyArray<Tool>>
   /** Runs before each model call, with the model, system prompt and tools already recorded. */

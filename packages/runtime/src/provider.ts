@@ -41,7 +41,7 @@ export interface PreparedCall {
   /** A short hash of the body, the same whenever an equal request is prepared. */
   readonly digest: string
   readonly body: () => Uint8Array
-  /** Makes one attempt; the runtime does the retrying. Interruption aborts it. */
+  /** Makes one attempt, which may start at once; the runtime does the retrying. Interruption aborts it. */
   readonly send: (onDelta: (delta: ReplyDelta) => void) => Effect.Effect<ModelReply, ProviderError>
 }
 

@@ -1,10 +1,11 @@
 import { permitsTool, type TaskConfig } from "@noeta/protocol/task-config"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Eager from "./eager.ts"
-import { eachPlugin, throughPlugins } from "./hooks.ts"
-import type { Hook } from "./plugin.ts"
+import { eachPlugin, pluginsWith, throughPlugins } from "./hooks.ts"
+import type { Hook, Plugin } from "./plugin.ts"
 import type { Task } from "./task.ts"
 import type { Tool } from "./tool.ts"
 
@@ -17,39 +18,58 @@ export interface ToolsApi {
 
 type Lists = ReadonlyArray<ReadonlyArray<Tool>>
 
+/** A task's tools in one turn and under one config. */
 interface Toolset {
+  readonly turns: number
+  readonly plugins: ReadonlyArray<Plugin>
+  /** Each plugin's list. */
   readonly lists: Lists
   readonly byName: ReadonlyMap<string, Tool>
   readonly all: ReadonlyArray<Tool>
 }
 
-/** Plugins give the same lists from step to step, so each config remembers what it made of them. */
 const toolsets = new WeakMap<TaskConfig, Toolset>()
 
-const toolsetOf = (config: TaskConfig, lists: Lists): Toolset => {
-  const known = toolsets.get(config)
-  if (known?.lists.length === lists.length && lists.every((list, index) => list === known.lists[index])) return known
-  const byName = new Map<string, Tool>()
-  for (const tools of lists) {
-    for (const tool of tools) {
-      if (!byName.has(tool.name) && permitsTool(config.restrictions, tool.name)) byName.set(tool.name, tool)
+const listsOf = (task: Task, plugins: ReadonlyArray<Plugin>): Hook<Lists> =>
+  eachPlugin({ plugins }, "tools", (tools) => (typeof tools === "function" ? tools(task) : Effect.succeed(tools)))
+
+const unsteady = weakMemo((plugins: ReadonlyArray<Plugin>) =>
+  plugins.filter(({ tools, steadyTools }) => typeof tools === "function" && !steadyTools)
+)
+
+const gather = (task: Task): Hook<Toolset> => {
+  const { state, plugins } = task
+  return Eager.map(listsOf(task, plugins), (lists) => {
+    const { restrictions } = task.state.config
+    const byName = new Map<string, Tool>()
+    for (const tools of lists) {
+      for (const tool of tools) {
+        if (!byName.has(tool.name) && permitsTool(restrictions, tool.name)) byName.set(tool.name, tool)
+      }
     }
-  }
-  const toolset = { lists, byName, all: [...byName.values()] }
-  toolsets.set(config, toolset)
-  return toolset
+    const toolset = { turns: state.turns, plugins, lists, byName, all: [...byName.values()] }
+    toolsets.set(state.config, toolset)
+    return toolset
+  })
 }
 
-const listsOf = (task: Task): Hook<Lists> =>
-  eachPlugin(task, "tools", (tools) => (typeof tools === "function" ? tools(task) : Effect.succeed(tools)))
+const toolsetOf = (task: Task): Hook<Toolset> => {
+  const { state, plugins } = task
+  const known = toolsets.get(state.config)
+  if (known?.turns !== state.turns || known.plugins !== plugins) return gather(task)
+  const asked = unsteady(plugins)
+  const holders = pluginsWith(plugins, "tools")
+  return Eager.flatMap(listsOf(task, asked), (lists) =>
+    lists.every((list, index) => list === known.lists[holders.indexOf(asked[index]!)])
+      ? Effect.succeed(known)
+      : gather(task)
+  )
+}
 
-const available: ToolsApi["available"] = (task) =>
-  Eager.map(listsOf(task), (lists) => toolsetOf(task.state.config, lists).byName)
+const available: ToolsApi["available"] = (task) => Eager.map(toolsetOf(task), ({ byName }) => byName)
 
 const offered: ToolsApi["offered"] = (task) =>
-  Eager.flatMap(listsOf(task), (lists) =>
-    throughPlugins(task, "offer", toolsetOf(task.state.config, lists).all, (offer, tools) => offer(task, tools))
-  )
+  Eager.flatMap(toolsetOf(task), ({ all }) => throughPlugins(task, "offer", all, (offer, tools) => offer(task, tools)))
 
 export class Tools extends Context.Tag("noeta/Tools")<Tools, ToolsApi>() {
   /** The tools that plugins contribute, less those that the task's restrictions remove. */

@@ -1,8 +1,9 @@
+import type { StoreError } from "@noeta/protocol/errors"
 import type { Claim, EventLogApi } from "@noeta/runtime/event-log"
-import * as Clock from "effect/Clock"
+import { shielded } from "@noeta/runtime/shielded"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type * as Scope from "effect/Scope"
+import * as Scope from "effect/Scope"
 import { randomUUID } from "node:crypto"
 import type { Database } from "./database.ts"
 import { type ProcessIdentity, ProcessTable } from "./process-identity.ts"
@@ -53,7 +54,8 @@ export interface Claims {
 
 export const makeClaims = Effect.fnUntraced(function* (
   { dialect, write }: Database,
-  leaseMillis: number
+  leaseMillis: number,
+  clock: () => number
 ): Effect.fn.Return<Claims, never, Scope.Scope> {
   const { ownIdentity, livenessOf } = yield* ProcessTable
   const identity = ownIdentity()
@@ -85,7 +87,7 @@ export const makeClaims = Effect.fnUntraced(function* (
     RETURNING *`
 
   const acquire = Effect.fnUntraced(function* (taskId: string, onLost: () => void) {
-    const now = yield* Clock.currentTimeMillis
+    const now = clock()
     const [task] = yield* write(
       Effect.fnUntraced(function* ({ run }) {
         const free = yield* run<StoredTask>(take, [owner, taskId, now, -1])
@@ -120,7 +122,7 @@ export const makeClaims = Effect.fnUntraced(function* (
   const handBack = Effect.fnUntraced(
     function* ({ claim, since, stalls: earlier }: Lease) {
       const { taskId, epoch, row } = claim
-      const now = yield* Clock.currentTimeMillis
+      const now = clock()
       const stalls = now - since > longestBackoffMillis ? 1 : earlier + 1
       const wakeAt = now + backoffMillis(stalls)
       yield* write(
@@ -142,6 +144,18 @@ export const makeClaims = Effect.fnUntraced(function* (
     // If this fails, the lease lapses instead.
     Effect.ignore
   )
+
+  // `Effect.acquireRelease` would also save and restore the fiber's references, at the cost of a step.
+  const claimIn = (
+    scope: Scope.Scope,
+    taskId: string,
+    onLost: () => void
+  ): Effect.Effect<Option.Option<Claim>, StoreError> =>
+    Effect.flatMap(acquire(taskId, onLost), (lease) => {
+      if (!lease) return Effect.succeedNone
+      const release = Effect.suspend(() => (forget(lease.claim) ? handBack(lease) : Effect.void))
+      return Effect.as(Scope.addFinalizer(scope, release), Option.some(lease.claim))
+    })
 
   const renew = Effect.gen(function* () {
     const leases = [...held.values()]
@@ -181,12 +195,6 @@ export const makeClaims = Effect.fnUntraced(function* (
     leaseOf,
     forget,
     isAbandoned,
-    claim: (taskId, onLost) =>
-      Effect.map(
-        Effect.acquireRelease(acquire(taskId, onLost), (lease) =>
-          lease && forget(lease.claim) ? handBack(lease) : Effect.void
-        ),
-        (lease) => Option.fromNullable(lease?.claim)
-      )
+    claim: (taskId, onLost) => Effect.flatMap(Scope.Scope, (scope) => shielded(() => claimIn(scope, taskId, onLost)))
   }
 })

@@ -1,4 +1,5 @@
 import { type Commit, type EventLogApi, Fenced, Unread } from "@noeta/runtime/event-log"
+import { shielded } from "@noeta/runtime/shielded"
 import * as Effect from "effect/Effect"
 import { backoffMillis, type Claims, type Lease } from "./claims.ts"
 import { attachContents } from "./contents.ts"
@@ -130,5 +131,5 @@ export const makeCommit = (
       return Effect.void
     })
   }
-  return (claim, commit) => Effect.uninterruptible(Effect.suspend(() => commitNow(claim, commit)))
+  return (claim, commit) => shielded(() => commitNow(claim, commit))
 }

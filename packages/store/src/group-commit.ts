@@ -1,5 +1,6 @@
 import type { SqlError } from "@effect/sql/SqlError"
 import type { StoreError } from "@noeta/protocol/errors"
+import { shielded } from "@noeta/runtime/shielded"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -74,13 +75,16 @@ export const groupCommit = (
     return outcomes
   })
 
+  const undo = (cause: Cause.Cause<SqlError>): Effect.Effect<never, SqlError> =>
+    Effect.zipRight(rollBack, Effect.failCause(cause))
+
   const explained = (exit: Exit.Exit<unknown, unknown>): Exit.Exit<any, any> =>
     Exit.isSuccess(exit) ? exit : Exit.mapError(exit, (error) => (isSqlError(error) ? explain(error) : error))
 
   const lead = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
     yield* endOfTurn
     gathering = undefined
-    const result = yield* Effect.exit(exclusively(Effect.tapErrorCause(transact(group), () => rollBack)))
+    const result = yield* Effect.exit(exclusively(Effect.catchAllCause(transact(group), undo)))
     if (Exit.isSuccess(result)) result.value.news.forEach(publish)
     const exits = (Exit.isSuccess(result) ? result.value.exits : group.map(() => result)).map(explained)
     for (let index = 1; index < group.length; index++) group[index]!.resume(exits[index]!)
@@ -88,7 +92,7 @@ export const groupCommit = (
   })
 
   return (body, options) =>
-    Effect.uninterruptible(
+    shielded(() =>
       Effect.async((resume) => {
         const write = { body, flush: options?.flush ?? true, resume }
         if (gathering) gathering.push(write)

@@ -1,7 +1,7 @@
 import { StoreError } from "@noeta/protocol/errors"
 import { eventVersion } from "@noeta/protocol/event"
 import type { TaskRow } from "@noeta/protocol/task-row"
-import * as Either from "effect/Either"
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 
 export interface StoredTask {
@@ -63,18 +63,36 @@ export interface StoredBody {
   readonly body: string
 }
 
-/** Checks a body against its schema but keeps it as written, so that a replay sees the keys in their first order. */
-export const bodyDecoder = <A>(
-  schema: Schema.Schema<A>,
-  noun: string
-): ((taskId: string, stored: StoredBody) => Either.Either<A, StoreError>) => {
+type BodiesDecoder<A> = <Row extends StoredBody, B>(
+  taskId: string,
+  rows: ReadonlyArray<Row>,
+  make: (row: Row, value: A) => B
+) => Effect.Effect<Array<B>, StoreError>
+
+const parsed = (body: string): unknown => {
+  try {
+    return JSON.parse(body)
+  } catch {
+    return undefined
+  }
+}
+
+/** Checks bodies against their schema but keeps them as written, so that a replay sees the keys in their first order. */
+export const bodiesDecoder = <A>(schema: Schema.Schema<A>, noun: string): BodiesDecoder<A> => {
   let isValid: ((value: unknown) => value is A) | undefined
-  return (taskId, { seq, version, body }) => {
-    const refuse = (reason: StoreError["reason"], fault: string): Either.Either<never, StoreError> =>
-      Either.left(new StoreError({ reason, message: `${noun} ${seq} of task ${taskId} ${fault}` }))
-    if (version > eventVersion) return refuse("newer_version", "was written by a newer Noeta. Upgrade Noeta to read it")
-    const value = Either.getOrUndefined(Either.try((): unknown => JSON.parse(body)))
-    isValid ??= Schema.is(schema)
-    return isValid(value) ? Either.right(value) : refuse("corrupt", "is damaged in the store")
+  return (taskId, rows, make) => {
+    const refuse = ({ seq }: StoredBody, reason: StoreError["reason"], fault: string): StoreError =>
+      new StoreError({ reason, message: `${noun} ${seq} of task ${taskId} ${fault}` })
+    const results: Array<ReturnType<typeof make>> = []
+    for (const row of rows) {
+      if (row.version > eventVersion) {
+        return refuse(row, "newer_version", "was written by a newer Noeta. Upgrade Noeta to read it")
+      }
+      const value = parsed(row.body)
+      isValid ??= Schema.is(schema)
+      if (!isValid(value)) return refuse(row, "corrupt", "is damaged in the store")
+      results.push(make(row, value))
+    }
+    return Effect.succeed(results)
   }
 }

@@ -3,10 +3,8 @@ import { TaskEvent } from "@noeta/protocol/event"
 import { InboxItem } from "@noeta/protocol/inbox"
 import { ContentStore } from "@noeta/runtime/content-store"
 import { EventLog, type EventLogApi, type Snapshot } from "@noeta/runtime/event-log"
-import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import { Agenda, makeAgenda } from "./agenda.ts"
@@ -18,15 +16,18 @@ import type { Database } from "./database.ts"
 import { makeDelete } from "./delete.ts"
 import { deliver } from "./inbox.ts"
 import { listQuery } from "./list.ts"
-import { bodyDecoder, fold, type StoredBody, type StoredTask, taskRowOf } from "./rows.ts"
+import { bodiesDecoder, fold, type StoredBody, type StoredTask, taskRowOf } from "./rows.ts"
 
 export type Store = EventLog | ContentStore | Agenda
 
-const decodeEvent = bodyDecoder(TaskEvent, "event")
-const decodeItem = bodyDecoder(InboxItem, "inbox item")
+const decodeEvents = bodiesDecoder(TaskEvent, "event")
+const decodeItems = bodiesDecoder(InboxItem, "inbox item")
 
 const selectTask = "SELECT * FROM noeta_tasks WHERE id = ?"
 const ofTask = "task = (SELECT num FROM noeta_tasks WHERE id = ?)"
+const selectItems = `SELECT seq, version, body FROM noeta_inbox WHERE ${ofTask} AND seq > ? ORDER BY seq`
+const selectEvents = `SELECT seq, at, version, body FROM noeta_events WHERE ${ofTask} AND seq > ? ORDER BY seq LIMIT ?`
+const selectSnapshot = `SELECT seq, version, body FROM noeta_snapshots WHERE ${ofTask}`
 
 /** Callers pass `Infinity` for "no bound", and SQL wants an integer. */
 const whole = (value: number): number => Math.max(0, Math.min(Math.floor(value), Number.MAX_SAFE_INTEGER))
@@ -35,41 +36,33 @@ const makeEventLog = (database: Database, claims: Claims, clock: () => number): 
   const { dialect, read, write } = database
   return {
     create: (task, contents) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) =>
-        write(
-          Effect.fnUntraced(function* (transaction) {
-            const inserted = yield* insertTask(transaction, dialect, task, now)
-            if (inserted) yield* attachContents(transaction.run, inserted.num, contents)
-            const stored = inserted ?? (yield* transaction.run<StoredTask>(selectTask, [task.id]))[0]
-            if (!stored) return yield* new TaskNotFound({ taskId: task.id })
-            return { row: taskRowOf(stored), created: inserted !== undefined }
-          })
-        )
+      write(
+        Effect.fnUntraced(function* (transaction) {
+          const inserted = yield* insertTask(transaction, dialect, task, clock())
+          if (inserted && contents.length > 0) yield* attachContents(transaction.run, inserted.num, contents)
+          const stored = inserted ?? (yield* transaction.run<StoredTask>(selectTask, [task.id]))[0]
+          if (!stored) return yield* new TaskNotFound({ taskId: task.id })
+          return { row: taskRowOf(stored), created: inserted !== undefined }
+        })
       ),
 
     post: (post, contents) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) =>
-        write(
-          Effect.fnUntraced(function* (transaction) {
-            const { taskId } = post
-            const receipt = yield* deliver(transaction, dialect, post, now)
-            if (receipt === "gone") return yield* new TaskNotFound({ taskId })
-            if (receipt === "ended") {
-              return yield* new Conflict({ reason: "ended", taskId, message: `task ${taskId} has ended` })
-            }
-            if (!receipt.repeated) yield* attachContents(transaction.run, receipt.num, contents)
-            return { inboxSeq: receipt.inboxSeq, repeated: receipt.repeated }
-          })
-        )
+      write(
+        Effect.fnUntraced(function* (transaction) {
+          const { taskId } = post
+          const receipt = yield* deliver(transaction, dialect, post, clock())
+          if (receipt === "gone") return yield* new TaskNotFound({ taskId })
+          if (receipt === "ended") {
+            return yield* new Conflict({ reason: "ended", taskId, message: `task ${taskId} has ended` })
+          }
+          if (!receipt.repeated) yield* attachContents(transaction.run, receipt.num, contents)
+          return { inboxSeq: receipt.inboxSeq, repeated: receipt.repeated }
+        })
       ),
 
     inbox: (taskId, after) =>
-      Effect.flatMap(
-        read<StoredBody>(`SELECT seq, version, body FROM noeta_inbox WHERE ${ofTask} AND seq > ? ORDER BY seq`, [
-          taskId,
-          whole(after)
-        ]),
-        (rows) => Either.all(rows.map((row) => Either.map(decodeItem(taskId, row), (item) => ({ seq: row.seq, item }))))
+      Effect.flatMap(read<StoredBody>(selectItems, [taskId, whole(after)]), (rows) =>
+        decodeItems(taskId, rows, ({ seq }, item) => ({ seq, item }))
       ),
 
     claim: claims.claim,
@@ -93,23 +86,11 @@ const makeEventLog = (database: Database, claims: Claims, clock: () => number): 
       ),
 
     read: (taskId, after, limit) =>
-      Effect.flatMap(
-        read<StoredBody & { at: number }>(
-          `SELECT seq, at, version, body FROM noeta_events WHERE ${ofTask} AND seq > ? ORDER BY seq LIMIT ?`,
-          [taskId, whole(after), whole(limit)]
-        ),
-        (rows) =>
-          Either.all(
-            rows.map((row) =>
-              Either.map(decodeEvent(taskId, row), (event) => ({ taskId, seq: row.seq, at: row.at, event }))
-            )
-          )
+      Effect.flatMap(read<StoredBody & { at: number }>(selectEvents, [taskId, whole(after), whole(limit)]), (rows) =>
+        decodeEvents(taskId, rows, ({ seq, at }, event) => ({ taskId, seq, at, event }))
       ),
 
-    snapshot: (taskId) =>
-      Effect.map(read<Snapshot>(`SELECT seq, version, body FROM noeta_snapshots WHERE ${ofTask}`, [taskId]), ([row]) =>
-        Option.fromNullable(row)
-      ),
+    snapshot: (taskId) => Effect.map(read<Snapshot>(selectSnapshot, [taskId]), ([row]) => Option.fromNullable(row)),
 
     label: ({ taskId, title, archived }) =>
       write(({ run, news }) =>
@@ -137,13 +118,18 @@ const makeEventLog = (database: Database, claims: Claims, clock: () => number): 
 }
 
 /** The store's services, written once for every `Database`. */
-export const makeSqlStore = (
+export const makeSqlStore: (
   database: Database,
-  leaseMillis: number = defaultLeaseMillis
-): Effect.Effect<Context.Context<Store>, never, Scope.Scope> =>
-  Effect.zipWith(makeClaims(database, leaseMillis), Effect.clock, (claims, clock) =>
-    Context.make(
-      EventLog,
-      makeEventLog(database, claims, () => clock.unsafeCurrentTimeMillis())
-    ).pipe(Context.add(ContentStore, makeContentStore(database)), Context.add(Agenda, makeAgenda(database, claims)))
+  leaseMillis?: number
+) => Effect.Effect<Context.Context<Store>, never, Scope.Scope> = Effect.fnUntraced(function* (
+  database,
+  leaseMillis = defaultLeaseMillis
+) {
+  const clock = yield* Effect.clock
+  const now = (): number => clock.unsafeCurrentTimeMillis()
+  const claims = yield* makeClaims(database, leaseMillis, now)
+  return Context.make(EventLog, makeEventLog(database, claims, now)).pipe(
+    Context.add(ContentStore, makeContentStore(database)),
+    Context.add(Agenda, makeAgenda(database, claims))
   )
+})

@@ -1,6 +1,6 @@
 import type { Connection } from "@effect/sql/SqlConnection"
 import { SqlError } from "@effect/sql/SqlError"
-import { atMost } from "@noeta/protocol/at-most"
+import { makeTurns } from "@noeta/runtime/turns"
 import * as Effect from "effect/Effect"
 import { driverError, isSqlError, type Run } from "./database.ts"
 import { retryFor } from "./wall-clock.ts"
@@ -42,25 +42,22 @@ export const shareConnection = (connection: Connection): SharedConnection => {
   }
   const run: Run = (sql, values) => Effect.suspend(() => bind(sql, values))
 
-  const inTurn = atMost(1)
-  let isTaken = false
-  const giveBack = Effect.sync(() => {
-    isTaken = false
-    bound.length = 0
-  })
-  const exclusively: SharedConnection["exclusively"] = (effect) => {
-    const taken = Effect.suspend(() => ((isTaken = true), effect))
-    return retryFor(inTurn(Effect.ensuring(taken, giveBack)), isBusy, lockWait)
-  }
+  const turns = makeTurns()
+  const exclusively: SharedConnection["exclusively"] = (effect) =>
+    retryFor(
+      turns.take(() => effect),
+      isBusy,
+      lockWait
+    )
 
   // A read takes no turn, unless it fails, or its fiber was preempted and another statement came in between.
   const read: Run = <Row>(sql: string, values?: ReadonlyArray<unknown>) =>
     Effect.suspend(() => {
       const inItsTurn = (): Effect.Effect<ReadonlyArray<Row>, SqlError> => exclusively(run<Row>(sql, values))
-      if (isTaken) return inItsTurn()
+      if (turns.isTaken()) return inItsTurn()
       const own = bindings + 1
       return Effect.matchCauseEffect(bind<Row>(sql, values), {
-        onSuccess: (rows) => (bindings === own && !isTaken ? Effect.succeed(rows) : inItsTurn()),
+        onSuccess: (rows) => (bindings === own && !turns.isTaken() ? Effect.succeed(rows) : inItsTurn()),
         onFailure: inItsTurn
       })
     })

@@ -36,6 +36,8 @@ const settings = [
   "PRAGMA secure_delete = ON",
   "PRAGMA temp_store = MEMORY",
   "PRAGMA cache_size = -2000",
+  // The WAL then stops growing sooner, and a flush that need not record a new size is faster.
+  "PRAGMA wal_autocheckpoint = 250",
   "PRAGMA journal_size_limit = 8388608"
 ]
 

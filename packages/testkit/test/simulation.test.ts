@@ -89,8 +89,8 @@ it.each([
   {
     without: "the intent commit",
     file: "runtime/src/steps/call.ts",
-    from: "if (!readOnly) yield* run.journal.flush",
-    to: "",
+    from: "readOnly ? execute() : Effect.flatMap(run.journal.flush, execute)",
+    to: "execute()",
     violation: /invariant 4: .* before its intent was on disk/
   },
   {

@@ -74,6 +74,7 @@ const make = Effect.gen(function* () {
     // Before the hooks and the MCP plugin look at their sources.
     order: -60,
     onPrompt: equip,
+    steadyTools: true,
     // A task that resumes in mid-turn does one of these first.
     tools: (task) => Eager.map(equip(task), () => noTools),
     guard: (task) => Eager.map(equip(task), () => undefined)

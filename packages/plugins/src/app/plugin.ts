@@ -82,6 +82,7 @@ const make: Effect.Effect<Plugin, never, AppGateway | EventLog | Plugins | TaskS
 
   return {
     name: "app",
+    steadyTools: true,
     tools: ({ state }) => Effect.succeed(state.parent ? none : tools),
     queries: [address],
     onDelete: (taskIds) => Effect.forEach(taskIds, (id) => gateway.unmount?.(id) ?? Effect.void, { discard: true })

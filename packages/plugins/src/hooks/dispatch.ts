@@ -115,8 +115,7 @@ export const makeDispatch: Effect.Effect<Dispatch, never, Host | HookSources | S
     detach,
     withHooks: (task, work) =>
       Eager.flatMap(Eager.mapError(sources.forTask(task.state), badSettings), ({ hooks, skipped }) => {
-        const rest =
-          hooks.length === 0 ? Effect.succeed(undefined) : Effect.suspend(() => work(sessionOf(task.state, hooks)))
+        const rest = hooks.length === 0 ? Eager.nothing : Effect.suspend(() => work(sessionOf(task.state, hooks)))
         if (skipped.length === 0) return rest
         const news = skipped.filter((what) => !said.has(what) && said.add(what))
         return news.length === 0

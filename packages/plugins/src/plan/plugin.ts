@@ -48,6 +48,7 @@ export const planPlugin = pluginLayer(
       name: "plan",
       projections: [planning],
       commands: () => Effect.succeed([planCommand]),
+      steadyTools: true,
       tools: (task) => Effect.succeed(canPropose(task.state) ? tools : none),
       beforeModel: (task) => {
         const file = fileInUse(task.state)

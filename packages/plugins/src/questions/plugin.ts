@@ -75,5 +75,6 @@ const none: typeof tools = []
 
 export const questionsPlugin = pluginLayer({
   name: "questions",
+  steadyTools: true,
   tools: ({ state }) => Effect.succeed(state.config.unattended || state.parent ? none : tools)
 })

@@ -59,6 +59,7 @@ const make = Effect.gen(function* () {
   return {
     name: "shell",
     projections: [shellState],
+    steadyTools: true,
     tools: ({ state }) =>
       Effect.succeed(hostIsOff || state.config.restrictions?.shellMode === "off" ? withoutShell : tools),
     reconcile: (task) =>

@@ -116,7 +116,7 @@ export const skillsPlugin = pluginLayer(
       beforeModel: (task) => withCatalog(task, task.read(touches).length > 0 ? listAfterTouches : listOnce),
       guard: (task, action) =>
         task.read(skillState).active.length === 0
-          ? Effect.succeed(undefined)
+          ? Eager.nothing
           : withCatalog(task, (_task, _project, catalog) => Effect.succeed(approveReads(task, action, catalog))),
       accessOf: Effect.fnUntraced(function* ({ cwd }, tool, name) {
         return tool === "Skill"

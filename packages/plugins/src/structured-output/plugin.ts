@@ -75,6 +75,7 @@ export const structuredOutputPlugin = pluginLayer({
     })
   },
   checkConfig: ({ outputSchema }) => (outputSchema ? Effect.asVoid(load(outputSchema)) : Effect.void),
+  steadyTools: true,
   tools: (task) => Effect.succeed(toolsFor(task.state.config.outputSchema)),
   beforeModel: (task) => {
     const { outputSchema, restrictions } = task.state.config

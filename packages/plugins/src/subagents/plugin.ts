@@ -75,6 +75,7 @@ const make = Effect.gen(function* () {
   return {
     name: "subagents",
     projections: [unsettled],
+    steadyTools: true,
     tools: (task) =>
       Eager.mapError(
         Eager.map(catalogFor(sources, task.state.config), toolsFor),

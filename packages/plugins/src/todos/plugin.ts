@@ -55,6 +55,7 @@ const none: typeof tools = []
 export const todosPlugin = pluginLayer({
   name: "todos",
   projections: [list],
+  steadyTools: true,
   tools: (task) => Effect.succeed(task.state.parent ? none : tools),
   beforeModel: (task) =>
     task.read(list).idleSteps >= remindAfterSteps

@@ -1,6 +1,6 @@
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import type { ModelReply, ModelRequest, ProviderError, ReplyDelta } from "@noeta/runtime/provider"
 import * as Effect from "effect/Effect"
-import { weakMemo } from "../digest.ts"
 import type { HttpTransport } from "../http.ts"
 import type { Route } from "../route.ts"
 import { costOf, traitsOf } from "../traits.ts"

@@ -1,5 +1,6 @@
 import type { ToolSpec } from "@noeta/protocol/model"
-import { chain, weakMemo } from "../digest.ts"
+import { weakMemo } from "@noeta/protocol/weak-memo"
+import { chain } from "../digest.ts"
 import type { Traits } from "../traits.ts"
 
 /** A name that every provider takes. It depends on no other tool, so adding one changes no earlier bytes. */

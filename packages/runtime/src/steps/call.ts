@@ -101,26 +101,30 @@ const runPart = Eager.fn(function* (call: Call, raw: unknown, part: Part) {
 const conclude = (call: Call, raw: unknown, part: Part): Hook =>
   inSpan(call.run, "noeta.tool_call", { "gen_ai.tool.name": call.open.call.name }, () => runPart(call, raw, part))
 
-const start = Eager.fn(function* (
-  call: Call,
-  { action, raw, reason }: Extract<Gate, { type: "run" }>,
-  readOnly: boolean
-) {
-  const { run, open, held, task } = call
+type Allowed = Extract<Gate, { type: "run" }>
+
+/** Gives the call's intent, or the result of a call that cannot be prepared. */
+const prepare = Eager.fn(function* ({ task }: Call, { action }: Allowed, readOnly: boolean) {
   const { tool, input, callId } = action
   if (!readOnly) yield* eachPlugin(task, "beforeChange", (hook) => hook(task, action))
-  const prepared = tool.prepare
-    ? yield* orErrorResult(() =>
-        Eager.map(tool.prepare!(input, { task, callId, intent: undefined }), (intent) => ({ intent }))
-      )
-    : { intent: undefined }
-  if (!("intent" in prepared)) return yield* conclude(call, raw, () => Effect.succeed(prepared))
-  const { intent } = prepared
-  held.release({ type: "ToolStarted", callId, input: raw === open.input ? undefined : raw, intent, reason })
-  // Intent before effect.
-  if (!readOnly) yield* run.journal.flush
-  yield* conclude(call, raw, () => tool.run(input, contextOf(call, intent)))
+  if (!tool.prepare) return { intent: undefined }
+  return yield* orErrorResult(() =>
+    Eager.map(tool.prepare!(input, { task, callId, intent: undefined }), (intent) => ({ intent }))
+  )
 })
+
+const start = (call: Call, allowed: Allowed, readOnly: boolean): Hook =>
+  Eager.flatMap(prepare(call, allowed, readOnly), (prepared) => {
+    const { run, open, held } = call
+    const { action, raw, reason } = allowed
+    if (!("intent" in prepared)) return conclude(call, raw, () => Effect.succeed(prepared))
+    const { intent } = prepared
+    const input = raw === open.input ? undefined : raw
+    held.release({ type: "ToolStarted", callId: action.callId, input, intent, reason })
+    const execute = (): Hook => conclude(call, raw, () => action.tool.run(action.input, contextOf(call, intent)))
+    // Intent before effect.
+    return readOnly ? execute() : Effect.flatMap(run.journal.flush, execute)
+  })
 
 /** A call that was started and has no result is never judged or blindly run again: its tool finds out. */
 const recover = Effect.fnUntraced(function* (call: Call, tool: Tool, input: unknown) {

@@ -11,13 +11,13 @@ import type { Decision } from "../policy.ts"
 import type { ModelReply, ProviderError, ReplyDelta } from "../provider.ts"
 import { requestOf } from "../request.ts"
 import type { Run } from "../run.ts"
-import { annotateSpan, inSpan } from "../spans.ts"
+import { inSpan } from "../spans.ts"
 import type { TaskState } from "../state.ts"
 import { type Task, TurnFailure } from "../task.ts"
 import { prime } from "./prime.ts"
 import { backOff, maxAttempts } from "./retry.ts"
 
-const newCallId = (run: Run): string => `call_${run.services.newId().replaceAll("-", "").slice(-20)}`
+const newCallId = (run: Run): string => `call_${run.services.newId().slice(-22).replaceAll("-", "")}`
 
 const cleaned = (block: ReplyBlock, nextCallId: () => string): ReplyBlock =>
   block.type === "tool_call"
@@ -37,7 +37,8 @@ const toEvent = (reply: ModelReply, nextCallId: () => string): ModelReplied => (
 
 const attempt = Eager.fn(function* (run: Run, task: Task, maxOutputTokens: number | undefined) {
   const request = requestOf(task.state, task.loadContent, maxOutputTokens)
-  yield* annotateSpan(run, { "gen_ai.request.model": request.model.id })
+  const { isTracing } = run.services
+  if (isTracing) yield* Effect.annotateCurrentSpan({ "gen_ai.request.model": request.model.id })
   const call = yield* run.services.provider.prepare(request)
   run.journal.append({ type: "ModelCalled", digest: call.digest, maxOutputTokens })
 
@@ -53,7 +54,8 @@ const attempt = Eager.fn(function* (run: Run, task: Task, maxOutputTokens: numbe
   run.streamed = ""
   const ids = [...streamedIds.values()]
   run.journal.append(toEvent(reply, () => ids.shift() ?? newCallId(run)))
-  yield* annotateSpan(run, {
+  if (!isTracing) return
+  yield* Effect.annotateCurrentSpan({
     "gen_ai.usage.input_tokens": promptTokens(reply.usage),
     "gen_ai.usage.output_tokens": reply.usage.output
   })

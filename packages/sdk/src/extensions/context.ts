@@ -3,6 +3,8 @@ import type { TaskState } from "@noeta/runtime/state"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import * as Option from "effect/Option"
 import { isPromiseLike } from "effect/Predicate"
 
 /** The task on whose behalf a guard, a policy or a content channel is called. */
@@ -30,23 +32,25 @@ export const stepContext = ({ id, rootId, agent, config, steps, toolCalls, costU
 
 export type Awaitable<A> = A | PromiseLike<A>
 
-const ignore = (): void => {}
-
-/**
- * Calls the user's code now, and so what it gives is to be run at once. A synchronous call gives a ready Exit.
- * `abort` runs if the wait for an asynchronous one is interrupted.
- */
-export const callNow = <A>(callback: () => Awaitable<A>, abort: () => void = ignore): Effect.Effect<A, unknown> => {
+/** Calls the user's code now, and so what it gives is to be run at once. A synchronous call gives a ready Exit. */
+export const callNow = <A>(callback: () => Awaitable<A>, onEnd?: () => void): Effect.Effect<A, unknown> => {
+  let exit: Exit.Exit<A, unknown> | undefined
+  let resume: ((exit: Exit.Exit<A, unknown>) => void) | undefined
+  const end = (outcome: Exit.Exit<A, unknown>): Exit.Exit<A, unknown> => {
+    onEnd?.()
+    resume?.(outcome)
+    return (exit = outcome)
+  }
   try {
     const result = callback()
-    if (!isPromiseLike(result)) return Effect.succeed(result)
-    const exit = Promise.resolve(result as PromiseLike<A>).then(Exit.succeed, Exit.fail)
-    return Effect.async((resume) => {
-      void exit.then(resume)
-      return Effect.sync(abort)
-    })
+    if (!isPromiseLike(result)) return end(Exit.succeed(result))
+    Promise.resolve(result as PromiseLike<A>).then(
+      (value) => end(Exit.succeed(value)),
+      (error) => end(Exit.fail(error))
+    )
+    return Effect.async((later) => void (exit ? later(exit) : (resume = later)))
   } catch (error) {
-    return Effect.fail(error)
+    return end(Exit.fail(error))
   }
 }
 
@@ -55,38 +59,49 @@ export const calling = <A>(callback: () => Awaitable<A>): Effect.Effect<A, unkno
   Effect.suspend(() => callNow(callback))
 
 /**
- * The base of an argument with a `signal`. Node is slow to make one, so it waits until it is read. It is an own
- * property, so that it survives a spread, and its getter is shared, so that V8 keeps such objects fast.
+ * The base of an argument with a `signal`, which is aborted if the calling fiber ends before the call does. Most calls
+ * never read it, so it is made on demand. It is an own property, so that it survives a spread, and its getter is
+ * shared, so that V8 keeps such objects fast.
  */
 class Abortable {
-  static readonly #signal: PropertyDescriptor = {
+  static readonly #property: PropertyDescriptor = {
     enumerable: true,
     get(this: Abortable) {
-      return this.#controller.signal
+      return (this.#signal ??= this.#watchCaller())
     }
   }
 
   declare readonly signal: AbortSignal
-  readonly #controller = new AbortController()
+  #caller = Option.getOrUndefined(Fiber.getCurrentFiber())
+  #signal: AbortSignal | undefined
+  #abort: (() => void) | undefined
 
   constructor() {
-    Object.defineProperty(this, "signal", Abortable.#signal)
+    Object.defineProperty(this, "signal", Abortable.#property)
   }
 
-  static abort(argument: Abortable): void {
-    argument.#controller.abort()
+  static end(argument: Abortable): void {
+    if (argument.#abort) argument.#caller?.removeObserver(argument.#abort)
+    argument.#caller = undefined
+  }
+
+  #watchCaller(): AbortSignal {
+    const controller = new AbortController()
+    this.#caller?.addObserver((this.#abort = () => controller.abort()))
+    return controller.signal
   }
 }
 
-/** `callNow`, with a `signal` that interruption aborts. */
-export const callWithSignal = <Given extends object, A>(
-  given: Given,
-  callback: (given: Given & { readonly signal: AbortSignal }) => Awaitable<A>
+/** `callNow`, with an argument that has these fields, and a `signal` that interruption aborts. */
+export const callWithSignal = <Base extends object, Own extends object, A>(
+  base: Base,
+  own: Own,
+  callback: (given: Omit<Base, keyof Own> & Own & { readonly signal: AbortSignal }) => Awaitable<A>
 ): Effect.Effect<A, unknown> => {
-  const argument = Object.assign(new Abortable(), given)
+  const argument = Object.assign(new Abortable(), base, own)
   return callNow(
     () => callback(argument),
-    () => Abortable.abort(argument)
+    () => Abortable.end(argument)
   )
 }
 

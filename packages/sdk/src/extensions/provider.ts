@@ -56,7 +56,7 @@ export const toProviderApi = (provider: AnyProvider): ProviderApi => {
   const streams = "completeStreaming" in provider
   const complete: Complete = (request, onDelta) => {
     const loadContent: LLMRequest["loadContent"] = (ref) => Effect.runPromise(request.loadContent(ref))
-    const responding = callWithSignal({ ...request, loadContent }, (given) =>
+    const responding = callWithSignal(request, { loadContent }, (given) =>
       streams ? provider.completeStreaming(given, onDelta) : provider.complete(given)
     )
     const accept = (response: LLMResponse): ModelReply => {

@@ -81,6 +81,7 @@ const recipePlugin = (agents: CompiledAgents): Plugin => {
       const config = patchConfig(draft.config, { extensions, restrictions: { plugins: [sdkPluginName] } })
       return Effect.succeed({ ...draft, config })
     },
+    steadyTools: true,
     tools: ({ state }) => Effect.succeed(byName.get(state.agent)?.tools ?? none),
     guard: (task, action) => byName.get(task.state.agent)?.guard(task, action) ?? Effect.succeed(undefined)
   }

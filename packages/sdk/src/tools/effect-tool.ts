@@ -76,17 +76,15 @@ const toRuntimeTool = (definition: EffectTool<any, any, never>): RuntimeTool => 
         (issues) => new ToolError({ message: `Invalid input for ${name}: ${issues}` })
       ),
     run: (input, context) =>
-      Effect.suspend(() =>
-        Eager.flatMap(
-          Eager.mapError(run(input, callContext(context)), (error) => new ToolError({ message: onError(error) })),
-          (returned) => toRuntimeResult(context.task, returned)
-        )
-      ),
+      Eager.matchEffect(run(input, callContext(context)), {
+        onSuccess: (returned) => toRuntimeResult(context.task, returned),
+        onFailure: (error) => new ToolError({ message: onError(error) })
+      }),
     resume: (_input, _context, wake, memo) => Effect.succeed(resultOfWake(wake, memo))
   }
 }
 
-const lowRisk: Verdict = { type: "allow", approve: true, reason: "a low-risk tool" }
+const lowRisk = Effect.succeed<Verdict>({ type: "allow", approve: true, reason: "a low-risk tool" })
 
 /** The tools as the runtime runs them, and the guard that lets the low-risk ones run without asking. */
 export const mountTools = (
@@ -96,7 +94,7 @@ export const mountTools = (
   const trusted = new Set(tools.filter((_, index) => (definitions[index]?.riskLevel ?? "low") === "low"))
   return {
     tools,
-    guard: (_task, action) => Effect.succeed(action.type === "tool" && trusted.has(action.tool) ? lowRisk : undefined)
+    guard: (_task, action) => (action.type === "tool" && trusted.has(action.tool) ? lowRisk : Eager.nothing)
   }
 }
 

@@ -44,7 +44,7 @@ export const toEffectTool = (field: string, definition: Tool): EffectTool<unknow
     run: (input, context) => {
       const putContent: ToolContext["putContent"] = (content, mediaType) =>
         Effect.runPromise(context.putContent(Buffer.from(content), mediaType))
-      return callWithSignal({ ...context, putContent }, (given) => definition.invoke(input, given))
+      return callWithSignal(context, { putContent }, (given) => definition.invoke(input, given))
     }
   }
 }
