@@ -42,7 +42,12 @@ export const runLaps = async (
   for (const { tasks, steps } of workloads) {
     const directory = mkdtempSync(join(scratch, "lap-"))
     let calls = 0
-    const agent = await library({ from, directory, steps, probe: () => (calls++, randomBytes(512).toString("hex")) })
+    const agent = await library({
+      from,
+      directory,
+      steps,
+      probe: async () => (calls++, randomBytes(512).toString("hex"))
+    })
     let answers: ReadonlyArray<string> = []
     const millis = await millisOf(async () => {
       answers = await Promise.all(Array.from({ length: tasks }, (_, index) => agent.run(index)))

@@ -12,7 +12,7 @@ export interface Setup {
   readonly directory: string
   readonly steps: number
   /** The tool's body. */
-  readonly probe: () => string
+  readonly probe: () => Promise<string>
 }
 
 export type Library = (setup: Setup) => Promise<Agent>

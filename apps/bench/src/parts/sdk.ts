@@ -73,34 +73,37 @@ const flushMillis = (): Promise<number> =>
     return median(times)
   })
 
+const fiveTimes = { unit: "steps/s", target: { atLeast: 5 } }
+
 const cold = (laps: ReadonlyArray<Lap>): number => laps[0]!.millisPerStep
-const warm = (laps: ReadonlyArray<Lap>): number => laps.at(-1)!.millisPerStep
+/** The later half of the laps, by which both libraries have stopped getting faster. */
+const warm = (laps: ReadonlyArray<Lap>): number =>
+  median(laps.slice(Math.floor(laps.length / 2)).map((lap) => lap.millisPerStep))
 
 export const run: Part = async () => {
   const langGraph = findLangGraph()
   if (langGraph) isolate("sdk", langGraph.from)
   const entrants = langGraph ? [noeta, langGraph] : [noeta]
-  const longs = await race(entrants, 3, [long, long])
-  const manies = await race(entrants, 5, [many, many, many])
+  const longs = await race(entrants, 5, [long])
+  const manies = await race(entrants, 3, Array(10).fill(many))
   const growth = (await race([noeta], 3, [long, long, { tasks: 1, steps: 3000 }])).get(noeta)!
   return [
-    ...compare(longs, { name: "one task of 300 steps, per step", unit: "ms", target: { atMost: 0.1 } }, cold),
-    ...compare(longs, { name: "the same once warm", unit: "ms" }, warm),
+    ...compare(
+      longs,
+      { name: "one task of 300 steps in a new process, per step", unit: "ms", target: { atMost: 0.1 } },
+      cold
+    ),
     ...compare(
       longs,
       { name: "its store, once closed", unit: "KB", target: { atMost: 0.01 } },
       (laps) => laps[0]!.kilobytes
     ),
-    ...compare(
-      manies,
-      { name: "100 tasks of 10 steps", unit: "steps/s", target: { atLeast: 5 } },
-      (laps) => 1000 / cold(laps)
-    ),
-    ...compare(manies, { name: "the same once warm", unit: "steps/s" }, (laps) => 1000 / warm(laps)),
+    ...compare(manies, { name: "100 tasks of 10 steps, sustained", ...fiveTimes }, (laps) => 1000 / warm(laps)),
+    ...compare(manies, { name: "the same in a new process", ...fiveTimes }, (laps) => 1000 / cold(laps)),
     { name: "one bare write and flush on this disk", value: await flushMillis(), unit: "ms" },
     {
       name: "a step among 3,000, against one among 300",
-      value: median(growth.map((laps) => warm(laps) / laps[1]!.millisPerStep)),
+      value: median(growth.map((laps) => laps[2]!.millisPerStep / laps[1]!.millisPerStep)),
       unit: "×",
       target: { atMost: 1.5 }
     }
