@@ -1,11 +1,10 @@
-// Waiting tasks in a SQLite file, all created by this process. Some have run a turn and wait for an event. The rest
-// wait for their first message, since running 100,000 turns takes minutes.
+// Waiting tasks in a SQLite file. This process has run each of them, up to a call that waits for an event.
 import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
 import { toProviderApi } from "@noeta/sdk/extensions/provider"
-import { Noeta, noetaLayer, Provider, storeLayer, Tasks } from "@noeta/sdk/effect"
+import { Noeta, noetaLayer, Provider, storeLayer, type Tasks } from "@noeta/sdk/effect"
 import { tool, waitForEvent } from "@noeta/sdk/index"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -13,7 +12,7 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { median, millisOf, type Part } from "../part.ts"
 import { inScratch } from "../scratch.ts"
 
-const [few, warmUp, withTurn, many] = [100, 1000, 5000, 100_000]
+const [few, warmUp, many] = [100, 1000, 100_000]
 
 const wait = tool({
   name: "wait",
@@ -29,7 +28,6 @@ const provider = Layer.succeed(
 )
 
 type Host = ManagedRuntime.ManagedRuntime<Tasks, unknown>
-type Create = (id: string) => Effect.Effect<unknown, unknown, Tasks>
 
 const hostIn = (cwd: string, store: string): Host =>
   ManagedRuntime.make(
@@ -39,17 +37,20 @@ const hostIn = (cwd: string, store: string): Host =>
     )
   )
 
-const awaitingEvent: Create = (taskId) =>
+const awaitingEvent = (taskId: string): Effect.Effect<unknown, unknown, Tasks> =>
   Effect.filterOrDieMessage(
     Noeta.start({ taskId, goal: "wait" }),
     ({ waitingOn }) => waitingOn === "signal",
     "a task does not wait"
   )
-const awaitingInput: Create = (id) => Effect.flatMap(Tasks, (tasks) => tasks.create({ id }))
 
-const fill = (host: Host, prefix: string, count: number, create: Create): Promise<unknown> => {
+const fill = (host: Host, prefix: string, count: number): Promise<unknown> => {
   let next = 0
-  const lane = Effect.whileLoop({ while: () => next < count, body: () => create(prefix + next++), step: () => {} })
+  const lane = Effect.whileLoop({
+    while: () => next < count,
+    body: () => awaitingEvent(prefix + next++),
+    step: () => {}
+  })
   return Promise.all(Array.from({ length: 100 }, () => host.runPromise(lane)))
 }
 
@@ -66,13 +67,11 @@ export const run: Part = () =>
     // Otherwise the code that V8 discards meanwhile would hide any growth.
     for (const flag of ["--expose-gc", "--no-flush-bytecode"]) setFlagsFromString(flag)
     const [small, large] = [hostIn(directory, "small.db"), hostIn(directory, "large.db")]
-    await fill(small, "event-", few, awaitingEvent)
+    await fill(small, "event-", few)
     // The baseline comes after enough work for the code to be compiled.
-    await fill(large, "warm-", warmUp, awaitingEvent)
+    await fill(large, "warm-", warmUp)
     const before = await liveBytes()
-    await fill(large, "event-", withTurn, awaitingEvent)
-    const afterTurns = await liveBytes()
-    await fill(large, "input-", many - withTurn, awaitingInput)
+    await fill(large, "event-", many)
     const after = await liveBytes()
 
     const wake = (host: Host, index: number): Promise<number> =>
@@ -80,7 +79,7 @@ export const run: Part = () =>
     const [amongFew, amongMany]: [Array<number>, Array<number>] = [[], []]
     for (let i = 0; i < few; i++) {
       amongFew.push(await wake(small, i))
-      amongMany.push(await wake(large, i * (withTurn / few)))
+      amongMany.push(await wake(large, i * (many / few)))
     }
     await Promise.all([small.dispose(), large.dispose()])
     return [
@@ -90,7 +89,6 @@ export const run: Part = () =>
         unit: "MB",
         target: { atMost: 10 }
       },
-      { name: "of that, the 5,000 that have run a turn", value: (afterTurns - before) / 1e6, unit: "MB" },
       { name: "waking one among 100, until it waits again", value: median(amongFew), unit: "ms" },
       {
         name: "waking one among 100,000, against that",

@@ -24,6 +24,7 @@ const lastNote = (source: string): Projection<string | null> => ({
   name: source,
   version: 1,
   initial: null,
+  reads: ["Compacted", "Recorded"],
   reduce: (last, { event }) => {
     if (event.type === "Compacted") return null
     const note = Noted.match(event)
