@@ -67,6 +67,7 @@ export const outbox: Projection<Outbox> = {
   name: "channels/outbox",
   version: 1,
   initial,
+  reads: ["TaskCreated", "ToolParked", "ModelReplied", "TurnEnded", "Recorded"],
   reduce: (box, envelope) => {
     const { event, seq } = envelope
     if (event.type === "TaskCreated") {
