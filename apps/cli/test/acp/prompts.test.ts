@@ -175,9 +175,13 @@ it.for(places)("cancels, and reports failures and waits, %s", async (place, cont
   expect([(await editor.close()).code, isRunning(pid)]).toEqual([0, place !== "locally"])
 })
 
-it("loses no text of a reply that comes faster than it can be sent", async (context) => {
+it("joins the deltas of a burst, but not its first, and loses no text", async (context) => {
   const text = Array.from({ length: 10_000 }, (_, n) => `${n} `)
   const { sandbox } = await setUp(context, [{ text }])
-  const session = await (await openEditor(context, sandbox)).open("session/new")
+  const editor = await openEditor(context, sandbox)
+  const session = await editor.open("session/new")
   expect((await session.prompt("count")).text).toBe(text.join(""))
+  const chunks = editor.ofKind("agent_message_chunk")
+  expect(chunks[0].content.text).toBe(text[0])
+  expect(chunks.length).toBeLessThan(text.length / 10)
 })

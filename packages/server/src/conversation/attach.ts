@@ -4,6 +4,7 @@ import type { Cursor, Receipt } from "@noeta/protocol/requests"
 import { Tasks } from "@noeta/protocol/tasks"
 import type { Update } from "@noeta/protocol/update"
 import { requestIdOf } from "@noeta/protocol/wait"
+import * as Chunk from "effect/Chunk"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
@@ -29,6 +30,9 @@ export interface Attached {
   /** Asks about whatever waits for a person and is not being asked, such as what an earlier run left. */
   readonly askPending: Effect.Effect<void, TasksError, Tasks>
 }
+
+/** Waits for no timer, only until the process has read what has already arrived. */
+const afterPendingInput = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)))
 
 /** Follows a task's tree for one client until the scope closes, and asks that client whatever waits for a person. */
 export const attach: (rootId: string, listener: Listener) => Effect.Effect<Attached, never, Tasks | Scope.Scope> =
@@ -82,9 +86,15 @@ export const attach: (rootId: string, listener: Listener) => Effect.Effect<Attac
       if (event.type === "ToolParked") yield* askPending(requestIdOf(event.callId, seq))
     })
 
+    const hearAll = Effect.fnUntraced(function* (updates: Chunk.Chunk<Update>) {
+      for (const update of updates) yield* hear(update)
+      // A watcher that keeps pace with a burst pays for a message to each delta. One that stands back gets them joined.
+      if (Chunk.some(updates, ({ type }) => type === "delta")) yield* afterPendingInput
+    })
+
     yield* tasks
       .watch({ taskId: rootId, tree: true, after, deltas })
-      .pipe(Stream.runForEach(hear), breaking, Effect.interruptible, Effect.forkScoped)
+      .pipe(Stream.runForEachChunk(hearAll), breaking, Effect.interruptible, Effect.forkScoped)
 
     const untilRest = (receipt: Receipt): Effect.Effect<void> =>
       Effect.suspend(() =>
