@@ -11,7 +11,9 @@ export interface Hunk {
   readonly lines: ReadonlyArray<string>
 }
 
-export const metaOf = ({ meta }: ToolFinished): ToolMeta => (Schema.is(ToolMeta)(meta) ? meta : {})
+const isToolMeta = Schema.is(ToolMeta)
+
+export const metaOf = ({ meta }: ToolFinished): ToolMeta => (isToolMeta(meta) ? meta : {})
 
 /** A recorded diff may be cut short, which the parser of the `diff` package refuses. */
 export const hunksOf = ({ diff }: FileChange): ReadonlyArray<Hunk> =>
