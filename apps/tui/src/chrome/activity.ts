@@ -1,9 +1,10 @@
 import { cadenceOf } from "@noeta/protocol/capabilities/schedule"
 import { textOf } from "@noeta/protocol/message"
+import { plural } from "@noeta/protocol/views/format"
 import { pendingIn, type TaskView, type TreeView } from "@noeta/protocol/views/task-view"
 import type { Wait } from "@noeta/protocol/wait"
 import { type Conversation, isWorking, rootOf, type State } from "../state.ts"
-import { clockTime, counted, duration } from "../text/format.ts"
+import { clockTime, duration } from "../text/format.ts"
 import { fit, type Lines, oneLine, under, widthOf, wrap } from "../text/layout.ts"
 import { accent, dim, yellow } from "../text/style.ts"
 import { toolLabel } from "../transcript/calls.ts"
@@ -43,7 +44,7 @@ const doing = (root: TaskView, { tree, todos }: Conversation, now: number): stri
   const calls = live.flatMap((entry) => (entry.kind === "call" && !entry.result ? [entry] : []))
   const [call] = calls
   const children = calls.flatMap(({ childIds }) => childIds).filter((id) => !tree[id]?.ended)
-  if (children.length > 0) return `Waiting for ${counted(children.length, "sub-agent")}`
+  if (children.length > 0) return `Waiting for ${plural(children.length, "sub-agent")}`
   if (call)
     return `${{ writing: "Preparing", queued: "Checking" }[call.status as string] ?? "Running"} ${toolLabel(call.name)}`
   if (live.length > 0) return live.at(-1)!.kind === "thinking" ? "Thinking" : "Writing"
@@ -55,8 +56,8 @@ const doing = (root: TaskView, { tree, todos }: Conversation, now: number): stri
 export const background = ({ id, tree, jobs, schedules: [next] }: Conversation): string => {
   const agents = Object.values(tree).filter((task) => task.id !== id && !task.ended).length
   return [
-    jobs.length > 0 && `${counted(jobs.length, "job")} running`,
-    agents > 0 && `${counted(agents, "sub-agent")} working`,
+    jobs.length > 0 && `${plural(jobs.length, "job")} running`,
+    agents > 0 && `${plural(agents, "sub-agent")} working`,
     next && `next scheduled prompt at ${clockTime(next.nextAt)} (${cadenceOf(next)})`
   ]
     .filter(Boolean)

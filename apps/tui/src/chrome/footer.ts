@@ -1,7 +1,8 @@
 import type { PermissionMode } from "@noeta/protocol/task-config"
+import { dollars } from "@noeta/protocol/views/format"
 import { treeCost } from "@noeta/protocol/views/task-view"
 import { configOf, rootOf, type State } from "../state.ts"
-import { dollars, shortPath } from "../text/format.ts"
+import { shortPath } from "../text/format.ts"
 import { type Lines, oneLine, pad, widthOf } from "../text/layout.ts"
 import { accent, blue, dim, green, magenta, red, type Style, yellow } from "../text/style.ts"
 

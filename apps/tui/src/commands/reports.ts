@@ -5,9 +5,10 @@ import { contextReport, costReport, firstContextReport } from "@noeta/protocol/c
 import { listSettings } from "@noeta/protocol/capabilities/settings"
 import { runQuery } from "@noeta/protocol/query"
 import { patchConfig } from "@noeta/protocol/task-config"
+import { dollars, plural } from "@noeta/protocol/views/format"
 import * as Effect from "effect/Effect"
 import { configOf, rootOf } from "../state.ts"
-import { counted, dollars, tokens } from "../text/format.ts"
+import { tokens } from "../text/format.ts"
 import { pairs, paragraph } from "../text/layout.ts"
 import { accent, yellow } from "../text/style.ts"
 import { reply, showing } from "../ui.ts"
@@ -46,11 +47,11 @@ export const cost: Handler = Effect.fnUntraced(function* ({ ui }) {
   const taskId = ui.state().conversation?.id
   const report = taskId && (yield* runQuery(costReport, { taskId }))
   if (!report || report.byModel.length === 0) return reply(ui, "Nothing has been spent yet.")
-  const agents = report.tasks > 1 ? `, with ${counted(report.tasks - 1, "sub-agent")}` : ""
+  const agents = report.tasks > 1 ? `, with ${plural(report.tasks - 1, "sub-agent")}` : ""
   const rows = report.byModel.map(({ model, calls, costUsd, priced, usage }) => {
     const { input, output, cacheRead = 0, cacheWrite = 0 } = usage
     const lines = [
-      `${priced ? dollars(costUsd) : "Price unknown"} · ${counted(calls, "request")}`,
+      `${priced ? dollars(costUsd) : "Price unknown"} · ${plural(calls, "request")}`,
       `${tokens(input)} tokens in · ${tokens(output)} out`,
       `${tokens(cacheRead)} read from the cache · ${tokens(cacheWrite)} written to it`
     ]

@@ -7,9 +7,10 @@ import {
   UndoRewindQuery
 } from "@noeta/protocol/capabilities/rewind"
 import { runQuery } from "@noeta/protocol/query"
+import { plural } from "@noeta/protocol/views/format"
 import * as Effect from "effect/Effect"
 import { configOf, isWorking } from "../state.ts"
-import { ago, counted, shortPath } from "../text/format.ts"
+import { ago, shortPath } from "../text/format.ts"
 import { type Block, fit, oneLine, pairs, paragraph } from "../text/layout.ts"
 import { bold, dim, yellow } from "../text/style.ts"
 import { choose, reply, type Ui } from "../ui.ts"
@@ -36,7 +37,7 @@ const report = Effect.fnUntraced(function* (invocation: Invocation, result: Rewi
   const { ui } = invocation
   const { files, dryRun, taskId, warnings } = result
   const advice = invocation.args === "undo" ? "" : " /rewind undo takes it back."
-  const summary = `${dryRun ? "Would change" : "Changed"} ${counted(files.length, "file")}.${advice}`
+  const summary = `${dryRun ? "Would change" : "Changed"} ${plural(files.length, "file")}.${advice}`
   reply(ui, (width) => [...paragraph(summary, width), ...effects(ui, { files: [], warnings })(width)])
   if (taskId !== ui.state().conversation?.id) yield* switchTo(invocation, taskId, heading)
 })

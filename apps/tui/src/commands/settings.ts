@@ -4,10 +4,11 @@ import { listSettings } from "@noeta/protocol/capabilities/settings"
 import { type Effort, efforts } from "@noeta/protocol/model"
 import { runQuery } from "@noeta/protocol/query"
 import { Tasks } from "@noeta/protocol/tasks"
+import { plural } from "@noeta/protocol/views/format"
 import * as Effect from "effect/Effect"
 import { editableScopes } from "../launch.ts"
 import { configOf, rootOf } from "../state.ts"
-import { counted, shortPath, tokens } from "../text/format.ts"
+import { shortPath, tokens } from "../text/format.ts"
 import { pairs, paragraph } from "../text/layout.ts"
 import { bold, dim } from "../text/style.ts"
 import { choose, reply, showing, type Ui, warn } from "../ui.ts"
@@ -82,7 +83,7 @@ export const memory: Handler = Effect.fnUntraced(function* ({ ui }) {
 export const reload: Handler = Effect.fnUntraced(function* ({ ui }) {
   const { plugins, needRestart } = yield* runQuery(reloadPlugins, { cwd: configOf(ui.state()).cwd })
   const loaded = plugins.filter(({ error }) => !error).length
-  reply(ui, `Reloaded the settings, the agents and ${counted(loaded, "plugin")}, for the next turn.`)
+  reply(ui, `Reloaded the settings, the agents and ${plural(loaded, "plugin")}, for the next turn.`)
   for (const { name, error } of plugins) if (error) warn(ui, "error", `${name}: ${error}`)
   if (needRestart.length > 0) warn(ui, "warning", `Restart Noeta to apply the change of ${needRestart.join(", ")}.`)
 })

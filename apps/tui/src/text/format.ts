@@ -1,12 +1,7 @@
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`
-
 export const tokens = (count: number): string => {
   if (count < 1000) return String(Math.round(count))
   return count < 1e6 ? `${Number((count / 1000).toFixed(1))}k` : `${Number((count / 1e6).toFixed(1))}M`
 }
-
-export const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`
 
 export const duration = (millis: number): string => {
   const seconds = Math.max(0, Math.round(millis / 1000))

@@ -3,10 +3,11 @@ import { clip } from "@noeta/protocol/text"
 import type { FileChange, ToolMeta } from "@noeta/protocol/tool-meta"
 import { callSubject } from "@noeta/protocol/views/call-summary"
 import type { CallEntry, Entry } from "@noeta/protocol/views/entry"
+import { plural } from "@noeta/protocol/views/format"
 import type { TaskView, TreeView } from "@noeta/protocol/views/task-view"
 import * as Chunk from "effect/Chunk"
 import { diffCounts, renderDiff, rowsOfDiff, showCounts } from "../text/diff.ts"
-import { counted, duration, shortPath, tokens } from "../text/format.ts"
+import { duration, shortPath, tokens } from "../text/format.ts"
 import { fit, hang, type Lines, oneLine, paragraph, plain, under, wrap } from "../text/layout.ts"
 import { accent, bold, dim, green, red, type Style, yellow } from "../text/style.ts"
 
@@ -20,7 +21,7 @@ export interface Look {
 const foldedRows = { output: 4, diff: 24, steps: 3 }
 
 export const cut = (): string => dim("… (ctrl+o to expand)")
-const more = (count: number): string => dim(`… ${counted(count, "more line")} (ctrl+o to expand)`)
+const more = (count: number): string => dim(`… ${plural(count, "more line")} (ctrl+o to expand)`)
 
 const labels = new Map([
   ["AskUserQuestion", "Question"],
@@ -92,7 +93,7 @@ const subAgent = (child: TaskView, parent: CallEntry, look: Look): Lines => {
       ])
   const facts = [
     `${oneLine(child.agent)}: ${child.ended?.status ?? (parent.result ? "in the background" : "working")}`,
-    counted(calls.length, "tool call"),
+    plural(calls.length, "tool call"),
     child.contextTokens > 0 && `${tokens(child.contextTokens)} tokens`,
     child.ended && parent.startedAt && parent.finishedAt && duration(parent.finishedAt - parent.startedAt)
   ]
@@ -108,10 +109,10 @@ const linesIn = (text: string): number => text.trimEnd().split("\n").length
 const summaries: Readonly<Record<string, (text: string, meta: Record<string, unknown>) => string | undefined>> = {
   Read: (text) => {
     const numbered = text.match(/^ *\d+\t/gm)?.length
-    return numbered ? `Read ${counted(numbered, "line")}` : undefined
+    return numbered ? `Read ${plural(numbered, "line")}` : undefined
   },
   Bash: (_, { jobId }) => (jobId ? `Running in the background, as ${jobId}` : undefined),
-  WebFetch: (text) => `Received ${counted(linesIn(text), "line")}`,
+  WebFetch: (text) => `Received ${plural(linesIn(text), "line")}`,
   Skill: () => "Loaded",
   ToolSearch: () => "Loaded",
 
@@ -132,7 +133,7 @@ const outcome = (call: CallEntry, look: Look): Lines => {
   }
   const meta = (result.meta ?? {}) as ToolMeta
   const isCommand = meta.exitCode !== undefined
-  const whole = textOf(result.content) || (result.content.length > 0 ? counted(result.content.length, "image") : "Done")
+  const whole = textOf(result.content) || (result.content.length > 0 ? plural(result.content.length, "image") : "Done")
   const text = isCommand && !look.expanded ? lastStates(whole) : whole
   const recovered = meta.recovered ? [dim("Recovered after a restart")] : []
   if (Array.isArray(meta.changes) && !result.isError)

@@ -1,8 +1,8 @@
 import type { Todo } from "@noeta/protocol/capabilities/todos"
 import { clip } from "@noeta/protocol/text"
 import type { CallEntry, Entry } from "@noeta/protocol/views/entry"
+import { plural } from "@noeta/protocol/views/format"
 import { todoRow } from "../chrome/todos.ts"
-import { counted } from "../text/format.ts"
 import { fit, hang, type Lines, oneLine, paragraph, under } from "../text/layout.ts"
 import { markdown } from "../text/markdown.ts"
 import { accent, bold, dim, green, italic, promptBand, red, yellow } from "../text/style.ts"
@@ -27,7 +27,7 @@ const prompt = ({ content, source }: Extract<Entry, { kind: "prompt" }>, look: L
   const inner = { ...look, width: look.width - 4 }
   if (source) return [dim(`› From ${oneLine(source)}`), ...under(output(first, inner, dim))]
   const images = content.filter(({ type }) => type === "image").length
-  const attached = [images > 0 && counted(images, "image"), others.length > 0 && counted(others.length, "attachment")]
+  const attached = [images > 0 && plural(images, "image"), others.length > 0 && plural(others.length, "attachment")]
     .filter(Boolean)
     .join(" and ")
   const details = look.expanded ? others.flatMap((text) => output(text, inner, dim)) : []

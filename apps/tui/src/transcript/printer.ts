@@ -1,8 +1,8 @@
 import type { Entry } from "@noeta/protocol/views/entry"
+import { plural } from "@noeta/protocol/views/format"
 import type { Transcript } from "@noeta/protocol/views/transcript"
 import * as Chunk from "effect/Chunk"
 import type { Frame } from "../terminal/screen.ts"
-import { counted } from "../text/format.ts"
 import { plain } from "../text/layout.ts"
 import { advance, type Progress, remainder, unprinted } from "../text/markdown-stream.ts"
 import { dim } from "../text/style.ts"
@@ -42,8 +42,7 @@ export const printTranscript = (
   const printed: Array<string> = []
   const print = (lines: ReadonlyArray<string>): void => lines.forEach((line) => printed.push(line))
   const from = before.settled ?? Math.max(0, settled.length - maxReprinted)
-  if (before.settled === undefined && from > 0)
-    print(["", dim(`… ${counted(from, "earlier item")} (ctrl+o shows all)`)])
+  if (before.settled === undefined && from > 0) print(["", dim(`… ${plural(from, "earlier item")} (ctrl+o shows all)`)])
 
   const unclaimed = new Set(before.ahead)
   /** The whole reply may differ from its fragments, since those can be lost. Then it is printed again. */

@@ -1,13 +1,7 @@
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 })
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" })
 
-export const count = (value: number): string => value.toLocaleString("en-US")
-
 export const shortCount = (value: number): string => compact.format(value)
-
-export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`
-
-export const dollars = (value: number): string => `$${value.toFixed(value === 0 || value >= 0.1 ? 2 : 4)}`
 
 export const percent = (part: number, whole: number): string => `${whole > 0 ? Math.round((100 * part) / whole) : 0}%`
 

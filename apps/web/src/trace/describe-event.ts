@@ -2,8 +2,8 @@ import { Noted, Noticed, Recovered, Retrying, Spawned, Spent } from "@noeta/prot
 import type { Recorded, TaskEvent } from "@noeta/protocol/event"
 import type { InboxItem } from "@noeta/protocol/inbox"
 import { textOf } from "@noeta/protocol/message"
+import { count, plural } from "@noeta/protocol/views/format"
 import type { WaitingOn } from "@noeta/protocol/wait"
-import { count, plural } from "../lib/format.ts"
 
 /** `problem` is whatever a person who looks for trouble should see: a failure, a denial, a retry or a recovery. */
 export type Tone = "prompt" | "model" | "tool" | "wait" | "problem" | "other"

@@ -1,8 +1,9 @@
 import { promptTokens } from "@noeta/protocol/model"
+import { dollars } from "@noeta/protocol/views/format"
 import type { TreeView } from "@noeta/protocol/views/task-view"
 import { useVirtualizer } from "@tanstack/react-virtual"
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef } from "react"
-import { dollars, duration, percent, shortCount } from "../lib/format.ts"
+import { duration, percent, shortCount } from "../lib/format.ts"
 import { isSameStep, type Step } from "./steps.ts"
 
 const rowHeight = 32

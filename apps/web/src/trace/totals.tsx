@@ -1,6 +1,7 @@
 import { addUsage, noUsage, promptTokens } from "@noeta/protocol/model"
+import { count, dollars } from "@noeta/protocol/views/format"
 import { memo, type ReactNode } from "react"
-import { count, dollars, duration, percent, shortCount } from "../lib/format.ts"
+import { duration, percent, shortCount } from "../lib/format.ts"
 import { Facts } from "../ui/facts.tsx"
 import type { Step } from "./steps.ts"
 

@@ -1,6 +1,6 @@
+import { plural } from "@noeta/protocol/views/format"
 import { type ReactNode, useMemo, useState } from "react"
 import type { Tree } from "../client/tree.ts"
-import { plural } from "../lib/format.ts"
 import { SearchField } from "../ui/search-field.tsx"
 import { Segments } from "../ui/segments.tsx"
 import { EventList } from "./event-list.tsx"

@@ -1,6 +1,7 @@
 import { clip } from "@noeta/protocol/text"
+import { count } from "@noeta/protocol/views/format"
 import { type ReactNode, useMemo, useState } from "react"
-import { count, inWrittenOrder } from "../lib/format.ts"
+import { inWrittenOrder } from "../lib/format.ts"
 import { useLoad } from "../lib/use-load.ts"
 import { Button, IconButton } from "./button.tsx"
 

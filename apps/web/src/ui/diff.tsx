@@ -1,5 +1,6 @@
+import { plural } from "@noeta/protocol/views/format"
 import { type CSSProperties, type ReactNode, useState } from "react"
-import { inWrittenOrder, plural } from "../lib/format.ts"
+import { inWrittenOrder } from "../lib/format.ts"
 import { Button } from "./button.tsx"
 import type { DiffLine } from "./diff-lines.ts"
 import { Icon } from "./icon.tsx"

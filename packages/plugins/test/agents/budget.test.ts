@@ -23,7 +23,7 @@ test("stops on the cost of the whole tree, and reports it by model", function* (
     ]
   })
   expect((yield* h.say(id, "/cost")).answer).toMatch(
-    /^Total: \$1\.5000, over 3 tasks\n- scripted: \$0\.7500; tokens: 200 in, 20 out/
+    /^Total: \$1\.50, over 3 tasks\n- scripted: \$0\.75; tokens: 200 in, 20 out/
   )
   const fork = yield* h.tasks.create({ fork: { taskId: id } })
   expect((yield* cost(h, fork.id)).costUsd).toBe(0)

@@ -2,6 +2,7 @@ import * as Schema from "effect/Schema"
 import { Usage } from "../model.ts"
 import { defineQuery } from "../query.ts"
 import { TaskConfig } from "../task-config.ts"
+import { count, dollars } from "../views/format.ts"
 
 const OfTask = Schema.Struct({ taskId: Schema.String })
 
@@ -70,10 +71,6 @@ export const requestReport = defineQuery(
   Schema.Struct({ taskId: Schema.String, n: Schema.Int.pipe(Schema.positive()) }),
   RequestReport
 )
-
-const count = (value: number): string => value.toLocaleString("en-US")
-
-const dollars = (value: number): string => `$${value.toFixed(4)}`
 
 export const describeContext = ({ model, window, threshold, total, categories }: ContextReport): string =>
   [

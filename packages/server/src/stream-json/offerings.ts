@@ -6,6 +6,7 @@ import type { TasksError } from "@noeta/protocol/errors"
 import { runQuery } from "@noeta/protocol/query"
 import { type ConfigPatch, permitsTool } from "@noeta/protocol/task-config"
 import { Tasks } from "@noeta/protocol/tasks"
+import { count } from "@noeta/protocol/views/format"
 import * as Effect from "effect/Effect"
 
 /** A task that need not exist yet. */
@@ -32,7 +33,7 @@ export const models: Lookup<ReadonlyArray<object>> = Effect.map(
     all.map(({ id, provider, contextWindow }) => ({
       value: id,
       displayName: id,
-      description: `${provider}, ${contextWindow.toLocaleString("en-US")} tokens of context`
+      description: `${provider}, ${count(contextWindow)} tokens of context`
     }))
 )
 
