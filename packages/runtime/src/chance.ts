@@ -20,7 +20,7 @@ const makeDelay = (millis: number): Delay => {
   const fire = (): void => {
     for (const [callback, due] of waiting) {
       const remaining = due - performance.now()
-      if (remaining >= 1) return void (timer = setTimeout(fire, remaining).unref())
+      if (remaining >= 1) return void (timer = setTimeout(fire, remaining))
       waiting.delete(callback)
       callback()
     }
@@ -28,8 +28,9 @@ const makeDelay = (millis: number): Delay => {
   }
   return (callback) => {
     waiting.set(callback, performance.now() + millis)
-    timer ??= setTimeout(fire, millis).unref()
-    return () => waiting.delete(callback)
+    // A commit that is due may be all that the program waits for, so it keeps the process alive.
+    timer = timer?.ref() ?? setTimeout(fire, millis)
+    return () => waiting.delete(callback) && waiting.size === 0 && timer?.unref()
   }
 }
 
