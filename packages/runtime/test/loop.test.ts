@@ -277,6 +277,21 @@ describe("the inbox", () => {
       expect(textSent(h.requests[3])).toContain("job ended")
     })
   )
+
+  it.scopedLive("comes to rest again when the next host takes its background work up", () =>
+    Effect.gen(function* () {
+      const root = yield* scratchDirectory
+      const loaded = yield* Deferred.make<void>()
+      const holding = (ready) =>
+        plugin({ reconcile: (task) => Effect.zipRight(ready, task.background("job", Effect.never)) })
+      const first = makeHarness({ root, script: ["waiting"], plugins: holding(Effect.void) })
+      const { id } = yield* Effect.scoped(Effect.flatMap(first, (h) => h.run("go")))
+      const h = yield* makeHarness({ root, script: [], plugins: holding(Deferred.await(loaded)) })
+      yield* h.tasks.open(id)
+      const [{ row }] = yield* Effect.all([h.rest(id), Deferred.succeed(loaded, undefined)], { concurrency: 2 })
+      expect(row).toMatchObject({ status: "running", waitingOn: "input" })
+    })
+  )
 })
 
 describe("children", () => {

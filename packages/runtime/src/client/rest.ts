@@ -35,6 +35,9 @@ const hear = (waiter: Waiter, notice: Notice): void => {
 
 const isUnclaimedAtRest = ({ status }: TaskRow): boolean => status === "waiting" || status === "ended"
 
+const mayHold = ({ status, waitingOn }: TaskRow): boolean =>
+  status === "running" && waitingOn !== undefined && waitingOn !== "host"
+
 const takesInput = ({ event }: Envelope): boolean => event.type === "InputTaken" || event.type === "TaskCreated"
 
 /** A task that holds its claim for a background job has the same row as one that was just claimed to take a post. */
@@ -53,11 +56,12 @@ const wait = Effect.fnUntraced(function* (
   { taskId, receipt }: RestRequest
 ): Effect.fn.Return<Rest, TasksError> {
   let row = yield* log.get(taskId)
-  if (row.status === "running" && row.waitingOn && (yield* holdsAfter(log, row, receipt))) return { row, events: [] }
   // A task cannot rest over an unread item, so any rest from here on follows the post.
   const since = row.lastSeq
   const isNewRest = (envelope: Envelope): boolean => envelope.seq > since && isRest(envelope)
   while (!isUnclaimedAtRest(row)) {
+    // Asked each time, since a host that takes a task's background work over writes no new `Waiting`.
+    if (mayHold(row) && (yield* holdsAfter(log, row, receipt))) break
     waiter.seen = Math.max(waiter.seen, row.lastSeq)
     yield* waiter.woken.await
     waiter.woken.unsafeClose()
