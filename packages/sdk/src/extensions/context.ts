@@ -81,6 +81,8 @@ class Abortable {
   }
 
   static end(argument: Abortable): void {
+    // A call that has outlived its caller stays aborted, for whoever reads the signal later.
+    if (argument.#caller?.unsafePoll()) return
     if (argument.#abort) argument.#caller?.removeObserver(argument.#abort)
     argument.#caller = undefined
   }
