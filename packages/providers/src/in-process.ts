@@ -39,7 +39,11 @@ const conversationDigest = (messages: ReadonlyArray<Message>): string => {
 }
 
 /** A provider made of one function, for models that live in this process or behind a client of your own. */
-export const inProcessProvider = (complete: Complete, options: InProcessOptions = {}): ProviderApi => {
+export const inProcessProvider = (complete: Complete, options?: InProcessOptions): ProviderApi =>
+  eagerProvider((request, onDelta) => Effect.suspend(() => complete(request, onDelta)), options)
+
+/** The same, but `send` calls `complete` at once. It is for the runtime alone, since a wrapper could not retry or delay it. */
+export const eagerProvider = (complete: Complete, options: InProcessOptions = {}): ProviderApi => {
   const describe = (id: string): ModelInfo => ({
     id,
     provider: options.name ?? "in-process",

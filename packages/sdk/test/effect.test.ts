@@ -8,9 +8,11 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as TestClock from "effect/TestClock"
+import * as Tracer from "effect/Tracer"
 import * as sdk from "../src/effect.ts"
 import { call, scratch } from "./support.ts"
 
@@ -75,6 +77,52 @@ describe("noeta/effect", () => {
       expect(textSent(requests[3])).toMatch(/\n3\n.*NoPrice for air.*Too dear/s)
       expect(trail).toEqual(["released", "released", "ended"])
       expect(logs).toEqual([["noeta.tool_call"], ["noeta.tool_call"]])
+    })
+  )
+
+  it.effect("lets a wrapper retry a call of an in-process provider", () =>
+    Effect.gen(function* () {
+      const busy = new sdk.ProviderError({ reason: "server", message: "busy", retryable: false })
+      const reply = { content: [{ type: "text", text: "Hi." }], stopReason: "end_turn", usage: { input: 1, output: 1 } }
+      const replies = [busy, Effect.succeed(reply)]
+      const inner = sdk.inProcessProvider(() => replies.shift())
+      const prepare: sdk.ProviderApi["prepare"] = (request) =>
+        Effect.map(inner.prepare(request), (prepared) => ({
+          ...prepared,
+          send: (onDelta) => Effect.retry(prepared.send(onDelta), { times: 1 })
+        }))
+      const needs = Layer.merge(sdk.memoryStore, Layer.succeed(sdk.Provider, { ...inner, prepare }))
+      const layer = Layer.provide(sdk.noetaLayer({ systemPrompt: "Be brief.", cwd: scratch() }), needs)
+      expect(yield* Effect.provide(Noeta.ask("Go."), layer)).toBe("Hi.")
+    })
+  )
+
+  it.effect("traces a task as a root span, with its model and tool calls below", () =>
+    Effect.gen(function* () {
+      const spans: Array<Tracer.Span> = []
+      const native = yield* Effect.tracer
+      const tracer = Tracer.make({
+        span: (...args) => (spans.push(native.span(...args)), spans.at(-1)!),
+        context: (run) => run()
+      })
+      const { layer } = stack(
+        [call("it"), "Done."],
+        toolOf(() => Effect.withSpan(Effect.fail("no"), "own"))
+      )
+      yield* Noeta.ask("Go.").pipe(Effect.provide(layer), Effect.withSpan("caller"), Effect.withTracer(tracer))
+      const parentOf = ({ parent }) => Option.getOrUndefined<Tracer.Span>(parent)?.name
+      expect(spans.map((span) => [span.name, parentOf(span), span.status._tag])).toEqual([
+        ["caller", undefined, "Ended"],
+        ["noeta.task", undefined, "Ended"],
+        ["noeta.model_call", "noeta.task", "Ended"],
+        ["noeta.tool_call", "noeta.task", "Ended"],
+        ["own", "noeta.tool_call", "Ended"],
+        ["noeta.model_call", "noeta.task", "Ended"]
+      ])
+      expect([spans[2].attributes.get("gen_ai.usage.output_tokens"), spans[3].attributes.get("error.type")]).toEqual([
+        10,
+        "tool_error"
+      ])
     })
   )
 

@@ -1,6 +1,6 @@
 import type { ContentRef } from "@noeta/protocol/message"
 import { type ModelInfo, noUsage } from "@noeta/protocol/model"
-import { type Complete, emitDeltas, inProcessProvider } from "@noeta/providers/in-process"
+import { type Complete, eagerProvider, emitDeltas } from "@noeta/providers/in-process"
 import { fatal } from "@noeta/providers/wire/errors"
 import * as Eager from "@noeta/runtime/eager"
 import {
@@ -69,7 +69,7 @@ export const toProviderApi = (provider: AnyProvider): ProviderApi => {
       toProviderError
     )
   }
-  const api = inProcessProvider(complete, { name, models, model: { priced: false, ...modelInfo } })
+  const api = eagerProvider(complete, { name, models, model: { priced: false, ...modelInfo } })
   return {
     ...api,
     resolve: (model) =>
