@@ -28,6 +28,8 @@ it.scopedLive("asks for steady tools again only in a new turn or under a new con
       plugins: pluginLayer({
         name: "steady",
         steadyTools: true,
+        // The claim is kept, so that the next turn has the very same config.
+        reconcile: (task) => task.background("job", Effect.never),
         tools: ({ state }) => (asked++, Effect.succeed([change, idle, ...(state.config.effort ? [extra] : [])]))
       })
     })

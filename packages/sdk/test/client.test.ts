@@ -50,12 +50,14 @@ describe("turns", () => {
     const archived = async () => (await client.taskStreams()).map((row) => [row.taskId, row.archived])
     await client.close(taskId, { closedBy: "ann", reason: "resolved" })
     expect(await archived()).toEqual([["mine", true]])
-    await client.reopen(taskId)
+    await client.reopen(taskId, { reopenedBy: "bob", reason: "it is back" })
     expect(await archived()).toEqual([["mine", false]])
     await client.close(taskId)
     await client.sendGoal(taskId, { goal: "One more." })
     expect(await archived()).toEqual([["mine", false]])
-    expect(JSON.stringify(await client.events(taskId))).toContain('{"by":"ann","reason":"resolved"}')
+    expect(JSON.stringify(await client.events(taskId))).toMatch(
+      /{"by":"ann","reason":"resolved"}.*{"by":"bob","reason":"it is back"}/
+    )
 
     const outcome = await client.cancel(taskId, { reason: "enough" })
     expect(outcome).toMatchObject({ status: "cancelled", ended: true, error: { message: "enough" } })
@@ -173,7 +175,8 @@ describe("waits", () => {
     const { taskId, pending, waitingOn } = await client.start({ goal: "Paint." })
     expect(waitingOn).toBe("question")
     await expect(client.approve(taskId, { callId: pending[0].callId })).rejects.toMatchObject({ code: "not_resumable" })
-    await client.answer(taskId, { questionId: pending[0].callId, answers: { "Which?": "Blue" } })
+    await client.answer(taskId, { questionId: pending[0].callId, answers: { "Which?": "Blue" }, answeredBy: "ann" })
+    expect(JSON.stringify(await client.events(taskId))).toContain('"by":"ann"')
     expect((await resultsOf(client, taskId))[0].output).toContain("> Blue")
   })
 

@@ -68,7 +68,7 @@ describe("the packed tarball, in a new project", () => {
       "tsconfig.json",
       JSON.stringify({ compilerOptions: { ...compilerOptions, rootDir: "src", outDir: "out" } })
     )
-    // This also checks the package's own declarations, and fixtures/types.ts.
+    // This also checks the package's own declarations, and the type tests among the fixtures.
     await run(project.cwd, project.env, join(checkout, "node_modules/.bin/tsc"), "-p", ".")
   }, 10 * minutes)
   afterAll(() => project?.remove())

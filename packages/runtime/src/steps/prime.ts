@@ -44,7 +44,7 @@ const modelFailure = ({ message }: ProviderError): TurnFailure => new TurnFailur
 const recordModel = Eager.fn(function* ({ services, journal }: Run) {
   const { config, model } = journal.state
   const resolved = yield* Eager.mapError(services.provider.resolve(config.model), modelFailure)
-  // Stored events come back with their keys in the schema's order.
+  // A provider need not give the keys in the same order each time.
   const entries = (value: object): unknown =>
     Object.entries(value)
       .filter(([, field]) => field !== undefined)
