@@ -3,15 +3,14 @@ import type { StoreError, TaskNotFound } from "@noeta/protocol/errors"
 import type { InboxItem } from "@noeta/protocol/inbox"
 import type { Outcome } from "@noeta/protocol/outcome"
 import * as Effect from "effect/Effect"
-import type * as Fiber from "effect/Fiber"
-import * as FiberId from "effect/FiberId"
 import { makeCrew } from "./crew.ts"
 import * as Eager from "./eager.ts"
 import type { Fenced } from "./event-log.ts"
 import { pluginsWith } from "./hooks.ts"
 import { Journal, type Tenancy } from "./journal.ts"
+import { keepGoing } from "./keep-going.ts"
 import { loop } from "./loop.ts"
-import { type Mailbox, makeMailbox } from "./mailbox.ts"
+import { makeMailbox } from "./mailbox.ts"
 import type { Run } from "./run.ts"
 import { endTurn } from "./steps/finish.ts"
 import { taskHandle } from "./task-handle.ts"
@@ -23,8 +22,6 @@ export interface ActorOptions extends Omit<Tenancy, "crew"> {
   /** Set after repeated crashes: the open turn ends with this in place of being tried again. */
   readonly giveUp?: Outcome | undefined
 }
-
-type Acting<A> = Effect.Effect<A, Fenced | StoreError | TaskNotFound>
 
 /** Why this host cannot honour the task's restrictions, if it cannot. */
 const refusalOf = Eager.fn(function* ({ state, plugins }: Journal) {
@@ -51,51 +48,6 @@ const runJob = (
     Effect.catchAll((error) => Effect.sync(() => error._tag === "StoreError" && halt.raise(error))),
     Effect.catchAllDefect((defect) => Effect.logWarning(`The background work ${key} failed`, defect))
   )
-
-/** A cancel interrupts the step in flight. The loop then starts over, takes the cancel, and stops the turn. */
-const keepGoing = Eager.fn(function* (
-  { halt, crew }: Tenancy,
-  mailbox: Mailbox,
-  onMailbox: ActorOptions["onMailbox"],
-  work: Effect.Effect<void, StoreError | TaskNotFound>
-) {
-  let worker: Fiber.RuntimeFiber<void, StoreError | TaskNotFound> | undefined
-  let disturbed = false
-  let unreadable: StoreError | undefined
-  const disturb = (): void => {
-    disturbed = true
-    worker?.unsafeInterruptAsFork(FiberId.none)
-  }
-
-  /** Posts that came since the inbox was last searched for a cancel. One search covers them all. */
-  let unsearched = 0
-  const search: Effect.Effect<void> = Effect.suspend(() => {
-    const covered = unsearched
-    return Effect.matchEffect(mailbox.hasCancel(), {
-      onFailure: (error) => Effect.sync(() => ((unreadable = error), disturb())),
-      onSuccess: (found) => {
-        if (found) disturb()
-        unsearched -= covered
-        return unsearched > 0 ? search : Effect.void
-      }
-    })
-  })
-  halt.onRaise(disturb)
-  onMailbox(() => {
-    mailbox.ring()
-    if (unsearched++ === 0) crew.fork(search)
-  })
-
-  while (true) {
-    const fault = halt.cause() ?? unreadable
-    if (fault) return yield* fault
-    disturbed = false
-    worker = crew.fork(work)
-    const exit = yield* worker?.await ?? Effect.interrupt
-    if (exit._tag === "Success" || !disturbed) return yield* exit
-    mailbox.ring()
-  }
-})
 
 const act = Eager.fn(function* (options: ActorOptions, tenancy: Tenancy, journal: Journal) {
   const { services, claim, halt, crew } = tenancy
@@ -135,7 +87,9 @@ const act = Eager.fn(function* (options: ActorOptions, tenancy: Tenancy, journal
 })
 
 /** Runs a claimed task from its log until it rests. It returns the reason if this host must not run it. */
-export const runActor = (options: ActorOptions): Acting<string | undefined> =>
+export const runActor = (
+  options: ActorOptions
+): Effect.Effect<string | undefined, Fenced | StoreError | TaskNotFound> =>
   Effect.flatMap(Effect.runtime(), (runtime) => {
     const { services, claim, halt } = options
     const tenancy: Tenancy = { services, claim, halt, crew: makeCrew(runtime) }

@@ -27,7 +27,10 @@ export const makeTurns = (): Turns => {
     isTaken: () => isTaken,
     take: (work) =>
       shielded(() => {
-        if (!isTaken) return ((isTaken = true), hold(work))
+        if (!isTaken) {
+          isTaken = true
+          return hold(work)
+        }
         const turn = Effect.unsafeMakeLatch()
         waiting.push(turn)
         return Effect.flatMap(turn.await, () => hold(work))

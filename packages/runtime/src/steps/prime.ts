@@ -1,6 +1,7 @@
 import type { Primed } from "@noeta/protocol/event"
 import type { ToolSpec } from "@noeta/protocol/model"
 import { wellFormedJson } from "@noeta/protocol/text"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Eager from "../eager.ts"
 import { eachPlugin } from "../hooks.ts"
 import type { Hook } from "../plugin.ts"
@@ -11,15 +12,10 @@ import { type Task, TurnFailure } from "../task.ts"
 
 const sameJson = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b)
 
-const specs = new WeakMap<ToolSpec, ToolSpec>()
-
 /** A tool as it is recorded. Tasks share the object. */
-const specOf = (tool: ToolSpec): ToolSpec => {
-  const { name, description, inputSchema } = tool
-  const spec = specs.get(tool) ?? (wellFormedJson({ name, description, inputSchema }) as ToolSpec)
-  specs.set(tool, spec)
-  return spec
-}
+const specOf = weakMemo(
+  ({ name, description, inputSchema }: ToolSpec) => wellFormedJson({ name, description, inputSchema }) as ToolSpec
+)
 
 /** For each recorded spec, and each list of them, the live one last found to equal it. This keeps each step's check cheap. */
 const equals = new WeakMap<object, object>()
