@@ -1,6 +1,8 @@
 const forShortRuns = [
   // Left alone, the optimising compiler takes a second core and several megabytes during start-up.
-  "--interrupt-budget=20000000",
+  // These hold it back, and unlike a larger interrupt budget, leave the baseline compiler its turn.
+  "--ticks-before-optimization=300",
+  "--max-bytecode-size-for-early-opt=0",
   // Most functions run once a step, and would otherwise go without inline caches for their first steps.
   "--no-lazy-feedback-allocation"
 ]
