@@ -3,11 +3,11 @@ import { pluginLayer } from "@noeta/runtime/plugin"
 import { stacked } from "@noeta/runtime/stacked"
 import type { Task } from "@noeta/runtime/task"
 import { defineTool, type Tool } from "@noeta/runtime/tool"
+import { toolsOf } from "@noeta/runtime/tools"
 import { builtIn } from "@noeta/sdk/built-in"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { expect, it } from "vitest"
-import { toolsOf } from "../src/mentions/host-call.ts"
 import { call, start } from "./context/support.ts"
 
 const probe = defineTool({
@@ -27,7 +27,7 @@ const ready = <A>(effect: Effect.Effect<A, unknown>): A => {
 const listsOf = (task: Task, all: ReadonlyArray<Tool>) => {
   let offered = all
   return [
-    ...task.plugins.filter(({ tools }) => tools).map((plugin) => ready(toolsOf(task, plugin))),
+    ...task.plugins.filter(({ tools }) => tools).map((plugin) => ready(toolsOf(task, plugin.tools))),
     ...task.plugins.filter(({ offer }) => offer).map(({ offer }) => (offered = ready(offer!(task, offered))))
   ]
 }
@@ -43,7 +43,7 @@ it("gives ready values and the same lists of tools while nothing changes", () =>
       beforeModel: (task) =>
         Effect.sync(() => {
           if (task.state.steps === 0) return
-          all ??= task.plugins.flatMap((plugin) => ready(toolsOf(task, plugin)))
+          all ??= task.plugins.flatMap((plugin) => ready(toolsOf(task, plugin.tools)))
           seen.push(listsOf(task, all))
           const action = { type: "tool", callId: "c", tool: probe, input: {}, access: undefined } as const
           for (const { name, beforeModel, guard } of task.plugins) {

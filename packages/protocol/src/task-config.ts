@@ -78,11 +78,8 @@ export type TaskConfig = typeof TaskConfig.Type
 const matchesName = (pattern: string, name: string): boolean =>
   pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name
 
-const isListed = (patterns: ReadonlyArray<string>, name: string): boolean => {
-  for (const pattern of patterns)
-    if (pattern === name || (pattern.endsWith("*") && matchesName(pattern, name))) return true
-  return false
-}
+const isListed = (patterns: ReadonlyArray<string>, name: string): boolean =>
+  patterns.some((pattern) => matchesName(pattern, name))
 
 export const permitsTool = ({ tools, removedTools }: Restrictions = {}, name: string): boolean =>
   (!tools || isListed(tools, name)) && !(removedTools && isListed(removedTools, name))
@@ -94,7 +91,7 @@ const union = <A>(a: ReadonlyArray<A> | undefined, b: ReadonlyArray<A> | undefin
   a && b ? [...new Map([...a, ...b].map((value) => [JSON.stringify(value), value])).values()] : (a ?? b)
 
 const covered = (names: ReadonlyArray<string>, by: ReadonlyArray<string>): Array<string> =>
-  names.filter((name) => by.some((pattern) => matchesName(pattern, name)))
+  names.filter((name) => isListed(by, name))
 
 const defined = <A extends object>(value: A): A => {
   const kept = {} as A

@@ -41,7 +41,7 @@ const fromPlugins = Effect.gen(function* () {
     const backlog = backlogs.get(plugin)
     if (backlog) return void (backlog.length < maxBacklog && backlog.push(Effect.suspend(observe)))
     const work = begin(observe)
-    if (work === Effect.void || isReady(work)) return
+    if (isReady(work)) return
     const first = [work]
     backlogs.set(plugin, first)
     run(drain(plugin, first))

@@ -1,4 +1,5 @@
 import type { Message } from "@noeta/protocol/message"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Chunk from "effect/Chunk"
 import type { Snapshot } from "./event-log.ts"
 import { foldVersion } from "./fold.ts"
@@ -11,16 +12,11 @@ export interface Folding {
   readonly version: string
 }
 
-const foldings = new WeakMap<ReadonlyArray<Plugin>, Folding>()
-
-export const foldingOf = (plugins: ReadonlyArray<Plugin>): Folding => {
-  const known = foldings.get(plugins)
-  if (known) return known
+export const foldingOf = weakMemo((plugins: ReadonlyArray<Plugin>): Folding => {
   const projections = [...new Set(plugins.flatMap((plugin) => plugin.projections ?? []))]
   const version = [foldVersion, ...projections.map((each) => `${each.name}@${each.version}`).toSorted()].join()
-  foldings.set(plugins, { projections, version })
   return { projections, version }
-}
+})
 
 export const toSnapshot = (state: TaskState, version: string): Snapshot => ({
   seq: state.seq,

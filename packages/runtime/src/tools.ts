@@ -30,8 +30,12 @@ interface Toolset {
 
 const toolsets = new WeakMap<TaskConfig, Toolset>()
 
+/** A plugin's tools for this task, before the task's restrictions remove any. */
+export const toolsOf = (task: Task, tools: Plugin["tools"] = []): Hook<ReadonlyArray<Tool>> =>
+  typeof tools === "function" ? tools(task) : Effect.succeed(tools)
+
 const listsOf = (task: Task, plugins: ReadonlyArray<Plugin>): Hook<Lists> =>
-  eachPlugin({ plugins }, "tools", (tools) => (typeof tools === "function" ? tools(task) : Effect.succeed(tools)))
+  eachPlugin({ plugins }, "tools", (tools) => toolsOf(task, tools))
 
 const unsteady = weakMemo((plugins: ReadonlyArray<Plugin>) =>
   plugins.filter(({ tools, steadyTools }) => typeof tools === "function" && !steadyTools)

@@ -4,7 +4,7 @@ import { shielded } from "@noeta/runtime/shielded"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import { type Database, isSqlError, type Write } from "./database.ts"
+import { type Database, explainWith, isSqlError, type Write } from "./database.ts"
 import type { News } from "./news.ts"
 import type { SharedConnection } from "./sqlite-connection.ts"
 import { endOfTurn } from "./wall-clock.ts"
@@ -75,20 +75,18 @@ export const groupCommit = (
     return outcomes
   })
 
-  const undo = (cause: Cause.Cause<SqlError>): Effect.Effect<never, SqlError> =>
-    Effect.zipRight(rollBack, Effect.failCause(cause))
-
-  const explained = (exit: Exit.Exit<unknown, unknown>): Exit.Exit<any, any> =>
-    Exit.isSuccess(exit) ? exit : Exit.mapError(exit, (error) => (isSqlError(error) ? explain(error) : error))
+  const explained = explainWith(explain)
 
   const lead = Effect.fnUntraced(function* (group: ReadonlyArray<Queued>) {
     yield* endOfTurn
     gathering = undefined
-    const result = yield* Effect.exit(exclusively(Effect.catchAllCause(transact(group), undo)))
+    const result = yield* Effect.exit(exclusively(Effect.tapErrorCause(transact(group), () => rollBack)))
     if (Exit.isSuccess(result)) result.value.news.forEach(publish)
-    const exits = (Exit.isSuccess(result) ? result.value.exits : group.map(() => result)).map(explained)
-    for (let index = 1; index < group.length; index++) group[index]!.resume(exits[index]!)
-    return yield* exits[0]!
+    const outcomes = (Exit.isSuccess(result) ? result.value.exits : group.map(() => result)).map(
+      (exit): Effect.Effect<any, any> => (Exit.isSuccess(exit) ? exit : explained(exit))
+    )
+    for (let index = 1; index < group.length; index++) group[index]!.resume(outcomes[index]!)
+    return yield* outcomes[0]!
   })
 
   return (body, options) =>

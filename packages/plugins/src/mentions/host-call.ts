@@ -1,19 +1,16 @@
 import type { StoreError } from "@noeta/protocol/errors"
 import { type ContentBlock, text, textOf } from "@noeta/protocol/message"
 import * as Eager from "@noeta/runtime/eager"
-import type { Hook, Plugin } from "@noeta/runtime/plugin"
+import type { Hook } from "@noeta/runtime/plugin"
 import type { Task, TurnFailure } from "@noeta/runtime/task"
 import { type Tool, ToolError, type ToolResult } from "@noeta/runtime/tool"
+import { toolsOf } from "@noeta/runtime/tools"
 import * as Effect from "effect/Effect"
-
-/** A plugin's tools for this task, before the task's restrictions remove any. */
-export const toolsOf = (task: Task, { tools = [] }: Pick<Plugin, "tools"> = {}): Hook<ReadonlyArray<Tool>> =>
-  typeof tools === "function" ? tools(task) : Effect.succeed(tools)
 
 /** One plugin's tool, if this task has it. */
 export const toolOf = (task: Task, plugin: string, name: string): Hook<Tool | undefined> => {
   const owner = task.plugins.find((other) => other.name === plugin)
-  return Eager.map(toolsOf(task, owner), (all) => all.find((tool) => tool.name === name))
+  return Eager.map(toolsOf(task, owner?.tools), (all) => all.find((tool) => tool.name === name))
 }
 
 /** Gives the input to use, which a guard may have rewritten. Nobody can be asked in the middle of a prompt, so an ask refuses too. */

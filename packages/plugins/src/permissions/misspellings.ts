@@ -1,9 +1,9 @@
 import { builtInNames } from "@noeta/protocol/tool-names"
 import type { Hook } from "@noeta/runtime/plugin"
 import type { Task } from "@noeta/runtime/task"
+import { toolsOf } from "@noeta/runtime/tools"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { toolsOf } from "../mentions/host-call.ts"
 import type { ForeignName } from "./terms.ts"
 
 /** Claude Code has, or once had, these tools. Settings and scripts that were made for it name them. */
@@ -29,7 +29,7 @@ const closest = (tool: string, names: ReadonlyArray<string>): string | undefined
 /** A warning for each name that stands for no tool, and so leaves its rule without effect. */
 export const misspellings: (task: Task, names: ReadonlyArray<ForeignName>) => Hook<ReadonlyArray<string>> =
   Effect.fnUntraced(function* (task, names) {
-    const tools = yield* Effect.forEach(task.plugins, (plugin) => toolsOf(task, plugin))
+    const tools = yield* Effect.forEach(task.plugins, (plugin) => toolsOf(task, plugin.tools))
     const present = [...builtInNames, ...tools.flat().map(({ name }) => name)]
     const unknown = names.filter(({ tool }) => !present.includes(tool) && !claudeCodeTools.includes(tool))
     return Arr.dedupeWith(unknown, (a, b) => a.tool === b.tool).flatMap(({ tool, source, mayBeAbsent }) => {

@@ -1,6 +1,7 @@
 import type { HostApi } from "@noeta/config/host"
 import { findRoots } from "@noeta/config/repository"
 import type { Delta } from "@noeta/protocol/update"
+import { isRest } from "@noeta/protocol/turn"
 import { EventLog, type Notice } from "@noeta/runtime/event-log"
 import type { Task } from "@noeta/runtime/task"
 import * as Effect from "effect/Effect"
@@ -84,10 +85,7 @@ export const makeSnapshots: (host: HostApi, isOn: boolean) => Effect.Effect<Snap
     }
 
     const onNotice = (notice: Notice): void => {
-      if (
-        notice.type === "committed" &&
-        notice.events?.some(({ event }) => event.type === "Waiting" || event.type === "TaskEnded")
-      ) {
+      if (notice.type === "committed" && notice.events?.some(isRest)) {
         expected.delete(notice.taskId)
       }
       if (notice.type !== "live" || notice.update.type !== "delta") return

@@ -12,8 +12,8 @@ const allTools = [...waitTools, ...scheduleTools]
 export const schedulePlugin: Layer.Layer<never, never, Plugins> = pluginLayer({
   name: "schedule",
   projections: [scheduleState],
-  // A task that ends with its turn has no later in which a schedule could fire.
   steadyTools: true,
+  // A task that ends with its turn has no later in which a schedule could fire.
   tools: ({ state }) => Effect.succeed(state.config.oneShot ? waitTools : allTools),
   commands: () => Effect.succeed([loopCommand]),
   reconcile: reconcileSchedules,

@@ -2,6 +2,7 @@ import { InvalidRequest } from "@noeta/protocol/errors"
 import type { ModelReplied } from "@noeta/protocol/event"
 import type { JsonObject } from "@noeta/protocol/model"
 import { permitsTool } from "@noeta/protocol/task-config"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import { pluginLayer } from "@noeta/runtime/plugin"
 import type { Projection } from "@noeta/runtime/state"
 import { TurnFailure } from "@noeta/runtime/task"
@@ -51,14 +52,9 @@ const toolFor = (schema: JsonObject): Tool => ({
 })
 
 const none: ReadonlyArray<Tool> = []
-const toolsBySchema = new WeakMap<JsonObject, ReadonlyArray<Tool>>()
+const toolsOfSchema = weakMemo((schema: JsonObject): ReadonlyArray<Tool> => [toolFor(schema)])
 
-const toolsFor = (schema: JsonObject | null | undefined): ReadonlyArray<Tool> => {
-  if (!schema) return none
-  const tools = toolsBySchema.get(schema) ?? [toolFor(schema)]
-  toolsBySchema.set(schema, tools)
-  return tools
-}
+const toolsFor = (schema: JsonObject | null | undefined): ReadonlyArray<Tool> => (schema ? toolsOfSchema(schema) : none)
 
 /** The newest models refuse a forced tool choice, so this asks, validates and asks again. */
 export const structuredOutputPlugin = pluginLayer({

@@ -4,6 +4,7 @@ import { weakMemo } from "@noeta/protocol/weak-memo"
 import { type Plugins, pluginLayer } from "@noeta/runtime/plugin"
 import type { Task } from "@noeta/runtime/task"
 import { type CallContext, defineTool, type Tool, ToolError } from "@noeta/runtime/tool"
+import { toolsOf } from "@noeta/runtime/tools"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
@@ -11,9 +12,7 @@ import { type Known, known, Loaded, source, Told } from "./known.ts"
 import { listing, search } from "./search.ts"
 
 const everyTool = (task: Task): Effect.Effect<ReadonlyArray<Tool>, ToolError> =>
-  Effect.forEach(task.plugins, ({ tools = [] }) =>
-    typeof tools === "function" ? tools(task) : Effect.succeed(tools)
-  ).pipe(
+  Effect.forEach(task.plugins, ({ tools }) => toolsOf(task, tools)).pipe(
     Effect.mapBoth({
       onSuccess: (lists) => lists.flat().filter(({ name }) => permitsTool(task.state.config.restrictions, name)),
       onFailure: ({ message }) => new ToolError({ message })

@@ -1,6 +1,7 @@
 import type { Compacted, ModelReplied, Primed } from "@noeta/protocol/event"
 import { type ContentBlock, type Message, text } from "@noeta/protocol/message"
 import { neutralise } from "@noeta/protocol/text"
+import { weakMemo } from "@noeta/protocol/weak-memo"
 import * as Chunk from "effect/Chunk"
 import type { TaskState } from "../state.ts"
 import type { NextState } from "./next-state.ts"
@@ -13,15 +14,11 @@ export const addToDraft = (state: NextState, blocks: ReadonlyArray<ContentBlock>
   state.draft = [...state.draft, ...blocks]
 }
 
-const drafted = new WeakMap<TaskState["draft"], Message>()
+const messageOf = weakMemo((draft: TaskState["draft"]): Message => ({ role: "user", content: draft }))
 
 /** The draft as a message, which is the same object each time: it is encoded once. */
-export const draftMessage = ({ draft }: TaskState): Message | undefined => {
-  if (draft.length === 0) return undefined
-  const message = drafted.get(draft) ?? { role: "user", content: draft }
-  drafted.set(draft, message)
-  return message
-}
+export const draftMessage = ({ draft }: TaskState): Message | undefined =>
+  draft.length === 0 ? undefined : messageOf(draft)
 
 export const sealDraft = (state: NextState): void => {
   const message = draftMessage(state)

@@ -11,7 +11,7 @@ import type { Decision } from "../policy.ts"
 import type { ModelReply, ProviderError, ReplyDelta } from "../provider.ts"
 import { requestOf } from "../request.ts"
 import type { Run } from "../run.ts"
-import { inSpan } from "../spans.ts"
+import { annotateSpan, inSpan } from "../spans.ts"
 import type { TaskState } from "../state.ts"
 import { type Task, TurnFailure } from "../task.ts"
 import { prime } from "./prime.ts"
@@ -37,8 +37,7 @@ const toEvent = (reply: ModelReply, nextCallId: () => string): ModelReplied => (
 
 const attempt = Eager.fn(function* (run: Run, task: Task, maxOutputTokens: number | undefined) {
   const request = requestOf(task.state, task.loadContent, maxOutputTokens)
-  const { isTracing } = run.services
-  if (isTracing) yield* Effect.annotateCurrentSpan({ "gen_ai.request.model": request.model.id })
+  yield* annotateSpan(run, { "gen_ai.request.model": request.model.id })
   const call = yield* run.services.provider.prepare(request)
   run.journal.append({ type: "ModelCalled", digest: call.digest, maxOutputTokens })
 
@@ -54,8 +53,7 @@ const attempt = Eager.fn(function* (run: Run, task: Task, maxOutputTokens: numbe
   run.streamed = ""
   const ids = [...streamedIds.values()]
   run.journal.append(toEvent(reply, () => ids.shift() ?? newCallId(run)))
-  if (!isTracing) return
-  yield* Effect.annotateCurrentSpan({
+  yield* annotateSpan(run, {
     "gen_ai.usage.input_tokens": promptTokens(reply.usage),
     "gen_ai.usage.output_tokens": reply.usage.output
   })
